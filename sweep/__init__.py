@@ -1,0 +1,62 @@
+"""Monte Carlo parameter sweeps with honest error bars.
+
+Each name is imported when it is first used, so that importing the package costs nothing.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from sweep.errors import DamageError, InputError, SweepError
+from sweep.version import __version__
+
+if TYPE_CHECKING:
+    from sweep import acceptance, exact, plot, testing
+    from sweep.acceptance import accept
+    from sweep.analysis.critical_point import critical, crossings
+    from sweep.analysis.reweighted import reweight
+    from sweep.model import Model, Parameter, Result, Series
+    from sweep.reporting.page import report
+    from sweep.statistics.series import analyze
+    from sweep.study.reading import (
+        open_configurations,
+        open_diagnostics,
+        open_progress,
+        open_results,
+        open_series,
+    )
+    from sweep.study.rereading import reduce
+    from sweep.study.running import plan, run
+    from sweep.study.workflow import Workflow
+
+_HOMES = {
+    "acceptance": "accept",
+    "analysis.critical_point": "critical crossings",
+    "analysis.reweighted": "reweight",
+    "model": "Model Parameter Result Series",
+    "reporting.page": "report",
+    "statistics.series": "analyze",
+    "study.reading": "open_configurations open_diagnostics open_progress open_results open_series",
+    "study.rereading": "reduce",
+    "study.running": "plan run",
+    "study.workflow": "Workflow",
+}
+
+__all__ = [
+    "DamageError", "InputError", "Model", "Parameter", "Result", "Series", "SweepError", "Workflow",
+    "__version__", "accept", "acceptance", "analyze", "critical", "crossings", "exact",
+    "open_configurations", "open_diagnostics", "open_progress", "open_results", "open_series",
+    "plan", "plot", "reduce", "report", "reweight", "run", "testing",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(importlib.import_module(f"sweep.{home}"), name)
+    if name in __all__:
+        return importlib.import_module(f"sweep.{name}")
+    raise AttributeError(f"module 'sweep' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

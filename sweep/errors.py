@@ -1,0 +1,28 @@
+"""The failures that are reported as a short message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SweepError(Exception):
+    """The work could not be done. The command exits with status 1."""
+
+
+class InputError(SweepError, ValueError):
+    """A workflow, option or file was refused. The command exits with status 2."""
+
+
+class ProtocolError(InputError):
+    """A model returns something of the wrong kind or shape."""
+
+
+class DamageError(SweepError):
+    """Something in a store is missing or fails its checksum."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Name the known word that was probably meant, or else list them all."""
+    by_lower = {name.lower(): name for name in known}
+    if close := get_close_matches(word.lower(), by_lower, n=1):
+        return f"did you mean '{by_lower[close[0]]}'?"
+    return f"expected one of: {', '.join(by_lower.values())}"

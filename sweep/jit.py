@@ -1,0 +1,76 @@
+"""The one place for numba's options and its disk cache."""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite.binding
+import numba
+import numba.extending
+
+F = TypeVar("F", bound=Callable[..., Any])
+_numba: Any = numba
+
+# Without reference counting, passing an array to a helper is free. Kernels allocate nothing.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def inline(function: F) -> F:
+    """Compile a helper into its callers, so that their constants specialise it."""
+    return cast(F, _numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def subroutine(function: F, **options: Any) -> F:
+    """Compile a helper that only kernels call."""
+    return cast(F, _numba.njit(function, no_cpython_wrapper=True, **_OPTIONS, **options))
+
+
+def jitable(function: F) -> F:
+    """Keep a Python function as it is, and let compiled code call it too."""
+    return cast(F, _numba.extending.register_jitable(function))
+
+
+def kernel(function: F) -> F:
+    """Compile an entry point, cached on disk. It releases the GIL, so that heartbeats go on.
+
+    Call each kernel with one signature; to specialise it, close over plain constants.
+    """
+    # numba's cache misses edits to a callee in another file, and two processes that save different
+    # variants under one name can swap their code. So each variant gets a name of its own.
+    constants = [cell.cell_contents for cell in function.__closure__ or ()]
+    variant = hashlib.sha256(f"{_build()}{constants}".encode()).hexdigest()[:16]
+    function.__qualname__ = f"{function.__name__}_{variant}"
+    compiled = _numba.njit(function, nogil=True, **_OPTIONS)
+    with contextlib.suppress(RuntimeError):  # no folder is writable
+        compiled.enable_caching()
+    return cast(F, compiled)
+
+
+def by_dimensions(*versions: Callable[..., Any]) -> Callable[..., Any]:
+    """One compiled name for several functions: the nth serves an n-dimensional first argument."""
+    chosen = [inline(version) for version in versions]
+
+    def generic(*arguments: Any) -> Any:
+        return versions[arguments[0].ndim - 1](*arguments)
+
+    def choose(*arguments: Any) -> Callable[..., Any]:
+        version = chosen[arguments[0].ndim - 1]
+        return lambda *arguments: version(*arguments)
+
+    options = {"forceinline": True, **_OPTIONS}
+    _numba.extending.overload(generic, strict=False, jit_options=options)(choose)
+    return generic
+
+
+@functools.cache
+def _build() -> str:
+    """Everything besides its constants that a kernel's machine code depends on."""
+    folder = Path(__file__).parent
+    sources = [*sorted(folder.glob("kernels/*.py")), folder / "acceptance.py", Path(__file__)]
+    cpu = _numba.config.CPU_NAME, _numba.config.CPU_FEATURES, llvmlite.binding.get_host_cpu_name()
+    features = llvmlite.binding.get_host_cpu_features().flatten()
+    text = b"".join(path.read_bytes() for path in sources)
+    return hashlib.sha256(text + f"{cpu}{features}{numba.__version__}".encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Compiled loops, and the tables that they read."""

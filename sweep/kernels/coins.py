@@ -1,0 +1,125 @@
+"""Biased coins in bulk: bits that are 1 with a given probability, exact to 2⁻⁶⁴.
+
+A site reads fair bits until the first 0. If that is bit j, which has probability 2⁻ʲ, the coin
+shows the jth binary digit of p. The coins of several probabilities, one *plane* for each, come
+from the same fair bits, because a site looks at one plane only.
+
+Eight fair bits settle all but 1 site in 256. Those few take the rest of their bits from a shared
+*tail*, which is drawn afresh before any of its positions would serve a second site.
+"""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from sweep.jit import inline
+from sweep.kernels.random import sfc64, streams
+from sweep.kernels.simd import LANES, Vector, Words, item, load, nonzero, splat, store
+
+# The state is a flat array of vectors. It starts with the generator: two vectors of SFC64 streams,
+# which hide each other's latency, and their counter. Next are the tail's spent positions, and a
+# cursor for whoever takes the coins. Each plane then has two slots for coins, and its tail.
+_SPENT = 7 * LANES
+CURSOR = 8 * LANES
+FIRST_PLANE = 9 * LANES
+PLANE = 3 * LANES
+_TAIL = FIRST_PLANE + 2 * LANES
+_DIGITS = 64
+
+
+def seed(rng: np.random.Generator, planes: int) -> Words:
+    """A new state, with no coins tossed yet."""
+    first, second = streams(rng, 2 * LANES).reshape(2, LANES, 4).swapaxes(1, 2)
+    state = np.zeros(FIRST_PLANE + planes * PLANE, np.uint64)
+    state[:_SPENT] = np.concatenate([first[:3], second]).ravel()
+    state[_SPENT:CURSOR] = 2**64 - 1
+    state[CURSOR] = LANES
+    return state
+
+
+def digit_changes(probabilities: Sequence[Decimal]) -> Words:
+    """For each plane and digit, all ones where that digit differs from the one before.
+
+    A coin starts at 0 and turns over at each such digit that its site reaches.
+    """
+    scaled = [min(int(Fraction(p) * 2**_DIGITS), 2**_DIGITS - 1) for p in probabilities]
+    changes = [(p ^ p >> 1) >> (_DIGITS - 1 - j) & 1 for p in scaled for j in range(_DIGITS)]
+    return np.negative(np.array(changes, np.uint64))
+
+
+@inline
+def _two_vectors(generator: Any) -> tuple[Vector, Vector, Any]:
+    a, b, c, d, e, f, counter = generator
+    first, a, b, c = sfc64(a, b, c, counter)
+    second, d, e, f = sfc64(d, e, f, counter)
+    return first, second, (a, b, c, d, e, f, counter + 1)
+
+
+@inline
+def _four_bits(generator: Any, unsettled: Vector) -> tuple[Any, Vector, Any]:
+    """The sites that reach each of four more digits, and those that go on past them."""
+    p, q, generator = _two_vectors(generator)
+    r, s, generator = _two_vectors(generator)
+    p &= unsettled
+    q &= p
+    r &= q
+    return (unsettled, p, q, r), r & s, generator
+
+
+@inline
+def _four_digits(coins: Vector, reached: Any, changes: Words, at: int) -> Vector:
+    for j in range(4):
+        coins ^= reached[j] & item(changes, at + j)
+    return coins
+
+
+@inline
+def _draw_tail(generator: Any, changes: Words, state: Words, planes: int) -> Any:
+    unsettled = splat(-1)
+    for plane in range(planes):
+        store(state, _TAIL + plane * PLANE, splat(0))
+    for digit in range(8, _DIGITS, 4):
+        reached, unsettled, generator = _four_bits(generator, unsettled)
+        for plane in range(planes):
+            at = _TAIL + plane * PLANE
+            tail = _four_digits(load(state, at), reached, changes, plane * _DIGITS + digit)
+            store(state, at, tail)
+        if not nonzero(unsettled):
+            break
+    return generator
+
+
+@inline
+def take_up(state: Words) -> Any:
+    """Bring the generator into registers, as the *hand* that tosses."""
+    first = load(state, 0), load(state, LANES), load(state, 2 * LANES)
+    second = load(state, 3 * LANES), load(state, 4 * LANES), load(state, 5 * LANES)
+    return (*first, *second, load(state, 6 * LANES)), load(state, _SPENT)
+
+
+@inline
+def put_down(hand: Any, state: Words) -> None:
+    """The inverse of `take_up`."""
+    generator, spent = hand
+    for k in range(7):
+        store(state, k * LANES, generator[k])
+    store(state, _SPENT, spent)
+
+
+@inline
+def toss(hand: Any, changes: Words, state: Words, planes: int, slot: int) -> Any:
+    """Put a vector of new coins into each plane, `slot` words from its start."""
+    generator, spent = hand
+    early, unsettled, generator = _four_bits(generator, splat(-1))
+    late, unsettled, generator = _four_bits(generator, unsettled)
+    if nonzero(unsettled & spent):
+        generator, spent = _draw_tail(generator, changes, state, planes), splat(0)
+    for plane in range(planes):
+        coins = unsettled & load(state, _TAIL + plane * PLANE)
+        coins = _four_digits(coins, early, changes, plane * _DIGITS)
+        coins = _four_digits(coins, late, changes, plane * _DIGITS + 4)
+        store(state, FIRST_PLANE + plane * PLANE + slot, coins)
+    return generator, spent | unsettled

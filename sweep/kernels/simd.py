@@ -1,0 +1,132 @@
+"""A vector of eight 64-bit words for numba, which LLVM maps onto whatever registers the CPU has.
+
+Vectors support ``& | ^ + << >> ~``; an integer on the right stands for eight copies of itself.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numba.extending
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numpy.typing import NDArray
+
+LANES = 8
+BITS = 64 * LANES
+
+Vector = Any
+Words = NDArray[np.uint64]
+
+_extending: Any = numba.extending
+_cgutils: Any = cgutils
+_WORD = ir.IntType(64)
+_VECTOR = ir.VectorType(_WORD, LANES)
+VectorType: Any = type("VectorType", (types.Type,), {"__module__": __name__})
+_vector = VectorType("Vector")
+_extending.register_model(VectorType)(
+    lambda manager, kind: _extending.models.PrimitiveModel(manager, kind, _VECTOR)
+)
+
+
+def aligned(values: NDArray[Any]) -> Words:
+    """Copy words into a flat array that starts on a cache line."""
+    buffer = np.empty(values.size + LANES, np.uint64)
+    out = buffer[-buffer.ctypes.data % 64 // 8 :][: values.size]
+    out[:] = values.ravel()
+    return out
+
+
+def _operation(result: Any, emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Define a function from the LLVM code that `emit(builder, *operands)` writes."""
+
+    def operand(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            return context.make_array(kind)(context, builder, value).data
+        return value if kind == _vector else context.cast(builder, value, kind, types.int64)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(signature.args, values, strict=True)
+        return emit(builder, *(operand(context, builder, *pair) for pair in pairs))
+
+    typers = {
+        1: lambda _, a: (result(a), generate),
+        2: lambda _, a, b: (result(a, b), generate),
+        3: lambda _, a, b, c: (result(a, b, c), generate),
+    }
+    function: Callable[..., Any] = _extending.intrinsic(typers[emit.__code__.co_argcount - 1])
+    return function
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    if value.type == _VECTOR:
+        return value
+    first = builder.insert_element(_VECTOR(ir.Undefined), value, _WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)([0] * LANES))
+
+
+def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(result, [_VECTOR] * len(operands))
+    function = _cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}i64")
+    return builder.call(function, [_splat(builder, operand) for operand in operands])
+
+
+def _address(builder: Any, words: Any, index: Any) -> Any:
+    return builder.bitcast(builder.gep(words, [index]), _VECTOR.as_pointer())
+
+
+def _store(builder: Any, words: Any, index: Any, vector: Any) -> None:
+    builder.store(vector, _address(builder, words, index), align=8)
+
+
+def _nonzero(builder: Any, vector: Any) -> Any:
+    lanes = builder.bitcast(builder.icmp_unsigned("!=", vector, _VECTOR(None)), ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", lanes, lanes.type(0))
+
+
+def _widen(builder: Any, value: Any) -> Any:
+    return value if value.type == _WORD else builder.zext(value, _WORD)
+
+
+def _high_product(builder: Any, x: Any, y: Any) -> Any:
+    wide = ir.IntType(128)
+    product = builder.mul(builder.zext(x, wide), builder.zext(y, wide))
+    return builder.trunc(builder.lshr(product, wide(64)), _WORD)
+
+
+splat = _operation(_vector, _splat)
+load = _operation(_vector, lambda b, words, index: b.load(_address(b, words, index), align=8))
+store = _operation(types.void, _store)
+rotate = _operation(_vector, lambda b, v, right: _call(b, "fshr", _VECTOR, v, v, right))
+popcount = _operation(_vector, lambda b, v: _call(b, "ctpop", _VECTOR, v))
+total = _operation(types.int64, lambda b, v: _call(b, "vector.reduce.add", _WORD, v))
+nonzero = _operation(types.boolean, _nonzero)
+# Two scalar helpers: `array[i]` of a flat array of counts without numba's test for a negative index,
+# and the upper word of a 128-bit product.
+item = _operation(types.int64, lambda b, array, i: _widen(b, b.load(b.gep(array, [i]))))
+high_product = _operation(types.int64, _high_product)
+
+
+def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    apply = _operation(_vector, lambda b, x, y: getattr(b, instruction)(x, _splat(b, y)))
+    _extending.overload(symbol, inline="never", jit_options={"forceinline": True})(
+        lambda x, y: (lambda x, y: apply(x, y)) if x == _vector else None
+    )
+
+
+for _symbols, _instruction in [
+    ((operator.and_, operator.iand), "and_"),
+    ((operator.or_, operator.ior), "or_"),
+    ((operator.xor, operator.ixor), "xor"),
+    ((operator.add, operator.iadd), "add"),
+    ((operator.lshift,), "shl"),
+    ((operator.rshift,), "lshr"),
+]:
+    for _symbol in _symbols:
+        _define_operator(_symbol, _instruction)
+
+_extending.overload(operator.invert, jit_options={"forceinline": True})(
+    lambda x: (lambda x: x ^ -1) if x == _vector else None
+)

@@ -1,0 +1,220 @@
+"""The protocol of a model: one Markov chain, what it measures, and what is derived from that."""
+
+import functools
+from collections import namedtuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweep.errors import InputError
+
+#: A point's parameters, as a named tuple: ``p.beta``, ``p.L``.
+Parameters: TypeAlias = Any
+#: All that a chain remembers besides its generator. The first array is its configuration.
+State: TypeAlias = NDArray[Any] | tuple[NDArray[Any], ...]
+
+T = TypeVar("T")
+PerPoint: TypeAlias = T | Callable[[Parameters], T]
+
+
+class Named(dict[str, Any]):
+    """Series or means by name: ``mean.E`` or ``mean["E"]``."""
+
+    def __getattribute__(self, name: str) -> Any:
+        return self[name] if name in self else super().__getattribute__(name)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A model's parameter.
+
+    Parameters
+    ----------
+    kind
+        A type that pydantic can check, such as ``float``, ``Annotated[int, Ge(2)]`` or
+        ``Literal["open", "periodic"]``.
+    default
+        Left out if the workflow must give a value.
+    dynamics
+        False for a parameter that only adds a measurement, and so leaves the random stream alone.
+    """
+
+    kind: Any
+    default: Any = ...
+    long_name: str = ""
+    units: str = ""
+    dynamics: bool = True
+
+
+@dataclass(frozen=True)
+class Series:
+    """A measured quantity, stored once per sample as ``int32``, ``float32`` or ``float64``."""
+
+    long_name: str = ""
+    units: str = ""
+    dtype: str = "float64"
+
+
+@dataclass(frozen=True)
+class Result:
+    """A function ``(mean, p)`` of the means of observables. It must accept arrays of means."""
+
+    function: Callable[[Named, Parameters], Any]
+    long_name: str = ""
+    units: str = ""
+
+
+def mean_of(name: str, long_name: str = "", units: str = "") -> Result:
+    """The result that is simply the mean of one observable."""
+    return Result(lambda mean, _: mean[name], long_name, units)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Model:
+    """One Markov chain. Give `start`, `series`, and either `step` and `measure`, or `advance`.
+
+    Every function receives the point's parameters as a named tuple ``p``, and must take all its
+    random numbers from ``rng``. `series`, `results` and `starts` may be functions of ``p``.
+
+    Parameters
+    ----------
+    name
+        The model's name in stores and reports.
+    parameters
+        For each name: a type if it is required, else its default; or a `Parameter`.
+    start
+        ``(p, start, rng)`` returns the first state, an array or a tuple of arrays.
+    step
+        ``(state, p, rng)`` makes one sweep, in place. If it and `measure` are numba functions,
+        the loop around them is compiled too.
+    measure
+        ``(state, p)`` returns one number for each series.
+    series
+        The names of the measured numbers, or a mapping of the names to `Series`.
+    results
+        For each name, ``(mean, p)`` or a `Result`. By default, the mean of each observable.
+    observables
+        ``(series, p)`` maps arrays of samples to named arrays, whose means `results` receive.
+        By default they are the series themselves.
+    starts
+        The names that `start` knows.
+    advance
+        ``(state, p, rng, every, out)`` fills the named arrays ``out``, one sample after every
+        ``every`` sweeps. The samples must not depend on how they are split between calls.
+    check
+        ``(p)`` raises `ValueError` for a combination of parameters that makes no sense.
+    size
+        The parameter that by-size tables refer to.
+    work
+        ``(p)`` returns a number in proportion to the cost of a sweep; by default, the size.
+    hamiltonian
+        ``(series, p)`` returns each sample's H, for a model that samples exp(-``p.beta`` H).
+        It allows reweighting, except at points where it returns None.
+    exact
+        ``(p)`` returns the exact values of any results that have one.
+    hint
+        ``(p)`` returns a sentence to add to the advice on a slow or stuck point.
+    stream
+        Raised whenever a built-in model's samples change for the same seed.
+    """
+
+    name: str = "model"
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    start: Callable[[Parameters, str, np.random.Generator], State]
+    step: Callable[[Any, Parameters, np.random.Generator], Any] | None = None
+    measure: Callable[[Any, Parameters], Any] | None = None
+    series: PerPoint[Sequence[str] | Mapping[str, Series]]
+    results: PerPoint[Mapping[str, Result | Callable[[Named, Parameters], Any]]] | None = None
+    observables: Callable[[Named, Parameters], Mapping[str, Any]] | None = None
+    starts: PerPoint[Sequence[str]] = ("cold", "hot")
+    advance: Callable[[Any, Parameters, np.random.Generator, int, Named], Any] | None = None
+    check: Callable[[Parameters], None] | None = None
+    size: str = "L"
+    work: Callable[[Parameters], float] | None = None
+    hamiltonian: Callable[[Named, Parameters], Any] | None = None
+    exact: Callable[[Parameters], Mapping[str, float]] | None = None
+    hint: Callable[[Parameters], str] | None = None
+    stream: int = 1
+
+    def __post_init__(self) -> None:
+        if self.advance is None and (self.step is None or self.measure is None):
+            raise InputError(f"model '{self.name}' needs 'step' and 'measure'")
+        for name in self.parameters:
+            if name in _RESERVED or not name.isidentifier() or name.startswith("_"):
+                raise InputError(f"model '{self.name}' cannot have a parameter named '{name}'")
+        declared = {name: _as_parameter(given) for name, given in self.parameters.items()}
+        object.__setattr__(self, "parameters", declared)
+
+    def at(self, values: Mapping[str, Any]) -> Parameters:
+        """The named tuple of these values, with defaults for the rest."""
+        kind = _tuple_type(tuple(self.parameters))
+        return kind(*(values.get(name, known.default) for name, known in self.parameters.items()))
+
+    def series_at(self, p: Parameters) -> dict[str, Series]:
+        """The series that are measured at a point."""
+        series = _at(self.series, p)
+        names = [series] if isinstance(series, str) else series
+        return dict(series) if isinstance(series, Mapping) else {n: Series(n) for n in names}
+
+    def starts_at(self, p: Parameters) -> Sequence[str]:
+        """The starts that a point offers."""
+        return _at(self.starts, p)
+
+    def observe(self, series: Mapping[str, NDArray[Any]], p: Parameters) -> Mapping[str, Any]:
+        """The observables of some samples, formed in floating point."""
+        floats = Named({name: np.asarray(x, np.float64) for name, x in series.items()})
+        return self.observables(floats, p) if self.observables else floats
+
+    def observables_at(self, p: Parameters) -> list[str]:
+        """The names of a point's observables."""
+        with np.errstate(all="ignore"):
+            return list(self.observe({name: np.ones(2) for name in self.series_at(p)}, p))
+
+    def results_at(self, p: Parameters) -> dict[str, Result]:
+        """The results that are derived at a point."""
+        if self.results is None:
+            return {name: mean_of(name, name) for name in self.observables_at(p)}
+        given = _at(self.results, p)
+        return {n: r if isinstance(r, Result) else Result(r, n) for n, r in given.items()}
+
+    def derive(self, p: Parameters) -> Callable[[NDArray[Any]], NDArray[np.float64]]:
+        """The function from means [observable, ...] to results [result, ...]."""
+        names, results = self.observables_at(p), self.results_at(p).values()
+
+        def derive(means: NDArray[Any]) -> NDArray[np.float64]:
+            mean, out = (
+                Named(zip(names, means, strict=True)),
+                np.empty((len(results), *means.shape[1:])),
+            )
+            with np.errstate(all="ignore"):
+                for k, result in enumerate(results):
+                    out[k] = result.function(mean, p)
+            return out
+
+        return derive
+
+
+_RESERVED = {"name", "seed", "seeds", "start", "sample", "sweep", "sweeps", "status", "level"}
+
+
+def _at(value: PerPoint[T], p: Parameters) -> T:
+    return value(p) if callable(value) else value
+
+
+def _as_parameter(given: Any) -> Parameter:
+    if isinstance(given, Parameter):
+        return given
+    if isinstance(given, np.generic):
+        given = given.item()
+    is_value = isinstance(given, bool | int | float | str)
+    return Parameter(type(given), given) if is_value else Parameter(given)
+
+
+@functools.cache
+def _tuple_type(names: tuple[str, ...]) -> Any:
+    """One class for each set of names, because numba compiles afresh for a new class."""
+    make: Any = namedtuple
+    return make("Parameters", names)

@@ -1,0 +1,137 @@
+"""From a magnet's parameters to the tables of its kernel: flip probabilities, bonds and waves.
+
+Probabilities are worked out in decimal arithmetic, which gives the same digits on every machine.
+"""
+
+import functools
+from collections.abc import Callable
+from decimal import Context, Decimal, localcontext
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweep.acceptance import RULES
+from sweep.kernels import coins
+from sweep.kernels.measure import FOURIER, FOURIER_SCALE
+from sweep.kernels.packed import Rule
+from sweep.kernels.simd import Words
+from sweep.kernels.sites import Sites
+from sweep.lattice import Lattice
+
+_CONTEXT = Context(prec=30)
+
+
+class Couplings(NamedTuple):
+    """H = -coupling Σ sᵢsⱼ - field Σ sᵢ at inverse temperature β, in Ising's terms."""
+
+    beta: float
+    coupling: float
+    field: float = 0.0
+    acceptance: str = "metropolis"
+
+    def cost(self, broken: int, up: bool) -> Decimal:
+        """ΔE for a flip that breaks a net `broken` bonds, as far as the rule depends on it."""
+        with localcontext(_CONTEXT):
+            change = 2 * Decimal(self.coupling) * broken + 2 * Decimal(self.field) * (2 * up - 1)
+        return max(change, Decimal(0)) if self.acceptance == "metropolis" else change
+
+    def odds(self, cost: Decimal, proposed: Decimal) -> Decimal:
+        """The probability of a flip that costs ΔE."""
+        with localcontext(_CONTEXT):
+            odds: Decimal = proposed * RULES[self.acceptance](_exp(-Decimal(self.beta) * cost))
+        return odds
+
+    def proposed(self, lattice: Lattice) -> Decimal:
+        """How often a sweep in fixed order proposes each flip.
+
+        Moves that are sure to be accepted form closed cycles, so this must be below 1. It is ½ at
+        β = 0, where every move is sure, and at most 1 - 1/min(N, 256). Barker's rule has no sure move.
+        """
+        if self.acceptance == "barker":
+            return Decimal(1)
+        with localcontext(_CONTEXT):
+            scale = Decimal(lattice.coordination * abs(self.coupling) + abs(self.field))
+            logistic = 1 / (1 + _exp(-3 * Decimal(self.beta) * scale))
+            return min(logistic, 1 - Decimal(1) / min(lattice.sites, 256))
+
+
+def _exp(exponent: Decimal) -> Decimal:
+    return max(min(exponent, Decimal(1000)), Decimal(-1000)).exp()
+
+
+@functools.lru_cache(maxsize=256)
+def packed_tables(lattice: Lattice, couplings: Couplings) -> tuple[Rule, NDArray[np.int64], Words]:
+    """The packed kernel's constants, its plane for each kind of site, and the planes' digits."""
+    z = lattice.coordination
+    costs = [
+        couplings.cost(bonds - 2 * min(broken, bonds), up)
+        for bonds in ([z] if lattice.periodic else range(z, 0, -1))
+        for up in (False, True)
+        for broken in range(8)
+    ]
+    distinct, planes = np.unique(np.array(costs, dtype=object), return_inverse=True)
+    saturation = int(np.flatnonzero(np.diff(planes.reshape(-1, 8)).any(axis=0)).max(initial=-1)) + 1
+    proposed = couplings.proposed(lattice)
+    return (
+        Rule(z, saturation, couplings.field != 0, len(distinct)),
+        coins.FIRST_PLANE + coins.PLANE * planes.astype(np.int64),
+        coins.digit_changes([couplings.odds(cost, proposed) for cost in distinct]),
+    )
+
+
+@functools.lru_cache(maxsize=256)
+def colour_tables(
+    lattice: Lattice, couplings: Couplings, in_order: bool
+) -> tuple[NDArray[np.float64], Words]:
+    """The odds of a change of colour, and the digits of the probability of a cluster's bond."""
+    proposed = couplings.proposed(lattice) if in_order else Decimal(1)
+    costs = [[couplings.cost(broken, up) for broken in range(-6, 7)] for up in (False, True)]
+    odds = [[float(couplings.odds(cost, proposed)) for cost in row] for row in costs]
+    with localcontext(_CONTEXT):
+        joined = 1 - _exp(-2 * Decimal(couplings.beta) * Decimal(abs(couplings.coupling)))
+    return np.array(odds), coins.digit_changes([joined])
+
+
+@functools.lru_cache(maxsize=2)
+def waves(lattice: Lattice, fourier: bool, staggered: bool) -> NDArray[np.int32]:
+    """The weights of the measured sums. A `staggered` structure factor is taken about Néel order."""
+    sign = 1 - 2 * lattice.parity().astype(np.int32)
+    phases = lattice.phases() if fourier else []
+    weights = np.empty((FOURIER + 2 * len(phases), *lattice.shape), np.int32)
+    weights[0], weights[1] = 1, sign
+    for row, wave in enumerate((f(phase) for phase in phases for f in (np.cos, np.sin)), FOURIER):
+        weights[row] = np.rint(FOURIER_SCALE * wave) * (sign if staggered else 1)
+    return weights.reshape(len(weights), -1)
+
+
+def site_tables(
+    lattice: Lattice, couplings: Couplings, q: int, in_order: bool, weights: NDArray[np.int32]
+) -> Sites:
+    """Everything that the site-by-site kernels read, with new scratch space."""
+    # A kick of this length is accepted about half the time at low temperature.
+    step = min(8.0, 2.5 / np.sqrt(couplings.beta * lattice.coordination + 1e-9))
+    return Sites(
+        lattice.neighbours,
+        couplings.beta,
+        q,
+        float(step),
+        *colour_tables(lattice, couplings, in_order),
+        weights,
+        cluster=np.empty(lattice.sites + 1, np.int32),
+        taken=np.zeros(lattice.sites + 1, np.uint8),
+        tally=np.empty(q, np.int64),
+    )
+
+
+def clusters_per_sweep(sites: int, pilot: Callable[[int], Any]) -> int:
+    """How many Wolff clusters move about half of the spins, judged from a pilot chain.
+
+    `pilot(clusters)` makes a sweep and returns the number of spins moved. The count must be fixed
+    beforehand: ending a sweep once enough spins have moved would bias the measurements.
+    """
+    clusters = 1
+    for sweeps in (2, 2, 2, 2, 4, 8, 24):
+        moved = sum(pilot(clusters) for _ in range(sweeps))
+        clusters = max(1, round(sites / 2 * clusters * sweeps / moved))
+    return clusters

@@ -1,0 +1,129 @@
+"""How an Ising chain starts and advances, under each update.
+
+The state is that of `sitewise`, with spins of ±1, followed by the packed kernel's coins.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweep.kernels import coins
+from sweep.kernels.chains import packed_chain
+from sweep.kernels.layout import layout
+from sweep.kernels.packed import Coins
+from sweep.kernels.simd import aligned
+from sweep.model import Named, Parameters
+from sweep.models import dynamics, sitewise
+from sweep.models.magnet import CLUSTER_UPDATES, lattice_of
+from sweep.models.sitewise import State
+
+
+def is_staggered(p: Parameters) -> bool:
+    """Whether the order parameter is the staggered magnetisation."""
+    return bool(p.coupling < 0 and lattice_of(p).bipartite)
+
+
+def packed_sweeps_per_wolff_sweep(p: Parameters) -> int:
+    """So many take about as long as the clusters do, which is where they help most."""
+    return int(min(2 * p.L, 96 if lattice_of(p).dimension < 3 else 64))
+
+
+def start(p: Parameters, start: str, rng: np.random.Generator) -> State:
+    """A ground state, or uniformly random spins."""
+    return _state(p, start, rng, _clusters(p._replace(correlation_length=False)))
+
+
+def advance(state: State, p: Parameters, _: Any, every: int, out: Named) -> int:
+    """Fill `out`, and return the number of spins that Wolff clusters flipped."""
+    spins = state[0]
+    up = (spins > 0).view(np.uint8)
+    run = _packed if p.update in ("metropolis", "wolff") else _sitewise
+    if _is_gauged(p):
+        up ^= lattice_of(p).parity()
+        swapped = Named(out, M=out.M_staggered, M_staggered=out.M)
+        flipped = run((up, *state[1:]), p, every, swapped)
+        np.negative(out.E, out=out.E)
+        up ^= lattice_of(p).parity()
+    else:
+        flipped = run((up, *state[1:]), p, every, out)
+    spins[...] = 2 * up.view(np.int8) - 1
+    return flipped
+
+
+def _is_gauged(p: Parameters) -> bool:
+    """Clusters see an antiferromagnet as a ferromagnet, with every other spin turned over."""
+    return bool(p.coupling < 0 and p.update in CLUSTER_UPDATES)
+
+
+def _couplings(p: Parameters) -> dynamics.Couplings:
+    coupling = -p.coupling if _is_gauged(p) else p.coupling
+    return dynamics.Couplings(p.beta, coupling, p.field, p.acceptance)
+
+
+def _packed(state: State, p: Parameters, every: int, out: Named) -> int:
+    up, random, bond_coins, clusters, flip_coins = state
+    lattice, couplings, wolff = lattice_of(p), _couplings(p), p.update == "wolff"
+    rule, planes, changes = dynamics.packed_tables(lattice, couplings)
+    extra = None
+    if wolff or p.correlation_length:
+        weights = dynamics.waves(lattice, p.correlation_length, couplings.coupling < 0)
+        extra = dynamics.site_tables(lattice, couplings, 2, True, weights), random, bond_coins
+    flat, tossed = sitewise.with_ghost(up, lattice.sites), aligned(flip_coins)
+    flipped = packed_chain(rule, wolff, p.correlation_length)(
+        flat,
+        aligned(np.empty(layout(lattice).words, np.uint64)),
+        layout(lattice),
+        Coins(planes, changes, tossed),
+        extra,
+        (lattice.bonds, every, int(clusters[0]), packed_sweeps_per_wolff_sweep(p)),
+        (out.E, out.M, out.get("M_staggered", out.M[:0]), out.get("S", np.empty(0))),
+    )
+    up[...], flip_coins[:] = flat[:-1].reshape(up.shape), tossed
+    return flipped
+
+
+def _sitewise(state: State, p: Parameters, every: int, out: Named) -> int:
+    couplings = _couplings(p)
+    _, rows = sitewise.run(state[:4], p, couplings, 1, every, len(out.E), couplings.coupling < 0)
+    rows[0] = lattice_of(p).bonds - 2 * rows[0]
+    for name, values in zip(("E", "M", "M_staggered", "accepted", "S"), rows, strict=True):
+        if name in out:
+            out[name][:] = values
+    return 0
+
+
+def _state(p: Parameters, start: str, rng: np.random.Generator, clusters: int) -> State:
+    lattice = lattice_of(p)
+    up = rng.integers(2, size=lattice.shape, dtype=np.int8) if start == "hot" else _ground_state(p)
+    planes = dynamics.packed_tables(lattice, _couplings(p))[0].planes
+    return *sitewise.new_state(2 * up - 1, rng, clusters), coins.seed(rng, planes)
+
+
+def _ground_state(p: Parameters) -> NDArray[np.int8]:
+    """The up spins of the lowest regular pattern: uniform, alternating, or up-up-down."""
+    lattice = lattice_of(p)
+    uniform = np.full(lattice.shape, p.field >= 0, np.int8)
+    if p.coupling >= 0:
+        return uniform
+    patterns = [uniform ^ lattice.parity().view(np.int8), uniform]
+    if lattice.name == "triangular":
+        x, y = lattice.coordinates()
+        patterns.append(uniform ^ ((x + y) % 3 == 0))
+
+    def energy(up: NDArray[np.int8]) -> float:
+        neighbours = (lattice.shifted(up.astype(np.int32), k) for k in range(lattice.coordination))
+        broken = sum(np.count_nonzero(other == 1 - up) for other in neighbours) / 2
+        return float(2 * p.coupling * broken - 2 * p.field * np.count_nonzero(up))
+
+    return min(patterns, key=energy)
+
+
+@functools.lru_cache(maxsize=256)
+def _clusters(p: Parameters) -> int:
+    if p.update != "wolff":
+        return 0
+    state = _state(p, "cold", sitewise.pilot_generator(), 1)
+    out = Named({name: np.empty(1, np.int32) for name in ("E", "M", "M_staggered")})
+    return sitewise.pilot_clusters(p, state, lambda: advance(state, p, None, 1, out))

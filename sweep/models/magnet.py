@@ -1,0 +1,109 @@
+"""What Ising, Potts, XY and Heisenberg magnets share: their parameters and their results."""
+
+import functools
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from annotated_types import Ge
+
+from sweep.lattice import MAX_SITES, Lattice
+from sweep.model import Named, Parameter, Parameters, Result, Series, mean_of
+from sweep.models.common import ACCEPTANCE_RATE, BETA
+
+CLUSTER_UPDATES = ("wolff", "swendsen-wang")
+
+PARAMETERS = {
+    "beta": BETA,
+    "L": Parameter(Annotated[int, Ge(2)], long_name="linear size L", units="cells"),
+    "lattice": Parameter(Literal["square", "chain", "cubic", "triangular", "honeycomb"], "square"),
+    "boundary": Parameter(Literal["periodic", "open"], "periodic"),
+    "update": Parameter(
+        Literal["metropolis", "random-site", "wolff", "swendsen-wang"], "metropolis"
+    ),
+    "correlation_length": Parameter(bool, False, dynamics=False),
+}
+
+
+def lattice_of(p: Parameters) -> Lattice:
+    """A point's lattice."""
+    return _lattice(p.lattice, p.L, p.boundary == "periodic")
+
+
+_lattice = functools.lru_cache(maxsize=4)(Lattice)
+
+
+def size_of(p: Parameters) -> int:
+    """N, the number of sites."""
+    return lattice_of(p).sites
+
+
+def check(p: Parameters) -> None:
+    """Refuse what no magnet supports."""
+    if size_of(p) > MAX_SITES:
+        raise ValueError(f"L: {p.L} gives {size_of(p):,} sites, and the limit is {MAX_SITES:,}")
+    if p.correlation_length and p.boundary != "periodic":
+        raise ValueError("correlation_length: it needs periodic boundaries")
+
+
+def hint(p: Parameters) -> str:
+    """Point from a local update to the cluster updates."""
+    if p.update in CLUSTER_UPDATES:
+        return ""
+    return 'update = "wolff" or "swendsen-wang" decorrelates much faster, and needs a new store.'
+
+
+def structure_series(p: Parameters) -> dict[str, Series]:
+    """The structure factor's series, if it is asked for."""
+    label = "structure factor at the smallest wave vector"
+    return {"S": Series(label, "1")} if p.correlation_length else {}
+
+
+def observables(series: Named, p: Parameters, hamiltonian: Any = None) -> dict[str, Any]:
+    """The powers of e = H/N and m = M/N, and any series whose plain mean is needed."""
+    per_site = 1 / size_of(p)
+    e = (series.E if hamiltonian is None else hamiltonian) * per_site
+    plain = {name: series[name] for name in ("S", "accepted") if name in series}
+    return {"e": e, "e2": e * e, **order_powers(series.M * per_site), **plain}
+
+
+def order_powers(m: Any, prefix: str = "") -> dict[str, Any]:
+    """The observables of an order parameter."""
+    m2 = m * m
+    return {f"{prefix}abs_m": np.abs(m), f"{prefix}m2": m2, f"{prefix}m4": m2 * m2}
+
+
+def results(p: Parameters, with_acceptance: bool, order: str = "") -> dict[str, Result]:
+    """A magnet's results. `order` is the prefix of the order parameter that gives ξ."""
+
+    def xi(mean: Named, p: Parameters) -> Any:
+        ratio = size_of(p) * mean[f"{order}m2"] / mean.S
+        return np.sqrt(ratio - 1) / lattice_of(p).smallest_wave_number()
+
+    return {
+        "energy": mean_of("e", "energy per site", "energy"),
+        "specific_heat": Result(
+            lambda mean, p: p.beta**2 * size_of(p) * (mean.e2 - mean.e**2),
+            "specific heat per site",
+            "k_B",
+        ),
+        **order_results(),
+        **({"xi": Result(xi, "correlation length ξ", "bonds")} if p.correlation_length else {}),
+        **(ACCEPTANCE_RATE if with_acceptance else {}),
+    }
+
+
+def order_results(prefix: str = "") -> dict[str, Result]:
+    """The results of an order parameter, whose observables carry `prefix`."""
+    kind, m1, m2, m4 = prefix.replace("_", " "), f"{prefix}abs_m", f"{prefix}m2", f"{prefix}m4"
+    return {
+        f"{prefix or 'abs_'}magnetization": mean_of(m1, f"{kind}magnetisation ⟨|m|⟩", "1"),
+        m2: mean_of(m2, f"{kind}⟨m²⟩", "1"),
+        f"{prefix}susceptibility": Result(
+            lambda mean, p: p.beta * size_of(p) * (mean[m2] - mean[m1] ** 2),
+            f"{kind}susceptibility per site",
+            "1/energy",
+        ),
+        f"{prefix}binder": Result(
+            lambda mean, _: 1 - mean[m4] / (3 * mean[m2] ** 2), f"{kind}Binder cumulant", "1"
+        ),
+    }
