@@ -1,0 +1,1 @@
+"""Estimators on bare arrays. They know nothing of models, stores or Dask."""
