@@ -1,0 +1,114 @@
+"""What runs on a worker: a batch of jobs, each of which ends in a result or a `Failure`."""
+
+import errno
+import functools
+import hashlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from sweep.errors import DamageError, InputError, SweepError
+from sweep.version import __version__
+
+
+class Context(Protocol):
+    """What all jobs of a run share."""
+
+    def verify(self) -> None:
+        """Raise `SweepError` if this worker must not compute."""
+
+    def describe(self, error: Exception) -> str:
+        """An unexpected error, in one line."""
+
+
+class Job(Protocol):
+    """A piece of work that may be repeated without harm."""
+
+    @property
+    def seconds(self) -> float:
+        """About how long it takes."""
+
+    def parts(self) -> Sequence["Job"]:
+        """Jobs to run first, in parallel. Their results stay on the workers and come to `run`."""
+
+    def run(self, context: Any, deadline: float, *parts: Any) -> Any:
+        """Do the work. A long job returns unfinished once `time.monotonic` passes the deadline."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a job has no result. A fatal failure ends the whole run."""
+
+    kind: Literal["fatal", "damage", "input", "error", "killed"]
+    message: str
+
+
+def run_batch(context: Context, jobs: Sequence[Job], seconds: float, *parts: Any) -> list[Any]:
+    """The outcomes of as many jobs as could be started in time; at least one."""
+    deadline = time.monotonic() + seconds
+    try:
+        context.verify()
+    except (SweepError, OSError) as error:
+        return [Failure("fatal", str(error))]
+    inputs = [outcomes[0] for outcomes in parts]
+    if failures := [outcome for outcome in inputs if isinstance(outcome, Failure)]:
+        return failures[:1]
+    outcomes: list[Any] = []
+    for job in jobs:
+        if outcomes and time.monotonic() > deadline:
+            break
+        try:
+            outcomes.append(job.run(context, deadline, *inputs))
+        except Exception as error:
+            outcomes.append(_failure(context, error))
+    return outcomes
+
+
+def _failure(context: Context, error: Exception) -> Failure:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Failure("fatal", f"cannot write to the store: {error.strerror}")
+    if isinstance(error, SweepError):
+        kind = (
+            "damage"
+            if isinstance(error, DamageError)
+            else "input"
+            if isinstance(error, InputError)
+            else "error"
+        )
+        return Failure(kind, str(error))  # type: ignore[arg-type]
+    return Failure("error", context.describe(error))
+
+
+@functools.cache
+def build() -> str:
+    """The version, with a digest of the source, since two checkouts can share a version."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    text = b"".join(path.read_bytes().replace(b"\r\n", b"\n") for path in sources)
+    return f"{__version__} ({hashlib.sha256(text).hexdigest()[:8]})"
+
+
+def entry_point() -> Callable[..., Any]:
+    """The function that Dask calls. Being nested, it travels whole, so that it can report on a
+    worker whose package is missing or too different to unpickle anything else."""
+    expected = build()
+
+    def task(payload: bytes, *parts: Any) -> Any:
+        import importlib
+        import pickle
+        import socket
+
+        try:
+            jobs = importlib.import_module("sweep.execution.jobs")
+            found = jobs.build()
+        except (ImportError, AttributeError):
+            found = "none that can be imported"
+        if found != expected:
+            return (
+                f"a worker on {socket.gethostname()} has another version of sweep: {found}, "
+                f"not {expected}; install the same version everywhere"
+            )
+        return jobs.run_batch(*pickle.loads(payload), *parts)
+
+    return task

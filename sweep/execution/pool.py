@@ -1,0 +1,69 @@
+"""A Dask client, with whatever keeps its workers alive."""
+
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import CancelledError
+from typing import Any
+
+from sweep.errors import SweepError
+from sweep.execution.jobs import Failure
+
+#: Settings for every scheduler and worker that we start. Dask always opens an HTTP port; with no
+#: routes, and on loopback, it serves nothing.
+QUIET = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.work-stealing-interval": "200ms",
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.tick.limit": "1h",
+    "distributed.admin.large-graph-warning-threshold": "1GB",
+}
+NO_DASHBOARD = "127.0.0.1:0"
+
+_LOST = "the connection to the Dask scheduler was lost"
+
+
+class Pool:
+    """`replace` is told the names of the connected workers, and replaces any that are gone."""
+
+    def __init__(
+        self,
+        client: Any,
+        replace: Callable[[Collection[str]], None] | None = None,
+        expected: int = 0,
+    ) -> None:
+        self.client, self._replace, self._expected = client, replace, expected
+        self.workers = self._threads = 0
+        self._next_look = 0.0
+
+    def tend(self) -> int:
+        """Look after the workers, and return the number of threads to feed."""
+        if self.client.status != "running":
+            raise SweepError(_LOST)
+        if (now := time.monotonic()) >= self._next_look:
+            try:
+                workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+            except OSError:
+                raise SweepError(_LOST) from None
+            self.workers, self._threads = len(workers), sum(w["nthreads"] for w in workers)
+            self._next_look = now + max(0.5, 50 * (time.monotonic() - now))
+            if self._replace:
+                self._replace({str(worker["name"]) for worker in workers})
+        return max(self._threads, self._expected)
+
+    def outcomes(self, future: Any) -> list[Any] | Failure:
+        """What a finished task returned, or why it returned nothing."""
+        from distributed import KilledWorker
+
+        try:
+            outcomes: list[Any] | str = future.result()
+        except KilledWorker:
+            return Failure("killed", "every worker that ran it died; is it out of memory?")
+        except (CancelledError, OSError):
+            raise SweepError(_LOST) from None
+        except (Exception, SystemExit) as error:
+            return Failure("error", f"{type(error).__name__}: {error}")
+        if isinstance(outcomes, str):
+            raise SweepError(outcomes)
+        return outcomes

@@ -1,0 +1,46 @@
+"""What a workflow asks for, as plain data that a store can keep."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Value = bool | int | float | str
+#: Numbers of sweeps by `size_key`.
+BySize = dict[str, int]
+
+
+def size_key(values: Mapping[str, Any], size: str) -> str:
+    """A point's key in a by-size table; "" for a model that has no size."""
+    value = values.get(size)
+    return (
+        "" if value is None else f"{value:.15g}" if isinstance(value, int | float) else str(value)
+    )
+
+
+def label(values: Mapping[str, Any]) -> str:
+    """A point or chain as it is named in messages: ``beta=0.44, L=16``."""
+    return ", ".join(f"{name}={value}" for name, value in values.items()) or "the only point"
+
+
+@dataclass(frozen=True)
+class Request:
+    """A grid of chains, and how long to run them."""
+
+    grid: dict[str, list[Value]]
+    seeds: list[int]
+    starts: list[str]
+    sweeps: BySize
+    discard: BySize | None  # None is "auto"
+    precision: dict[str, float]
+    max_sweeps: BySize
+
+    def points(self) -> Iterator[dict[str, Value]]:
+        """Each point's values along the axes."""
+        for values in itertools.product(*self.grid.values()):
+            yield dict(zip(self.grid, values, strict=True))
+
+    @property
+    def chains(self) -> int:
+        return math.prod(map(len, self.grid.values())) * len(self.seeds) * len(self.starts)

@@ -1,0 +1,71 @@
+"""Arrays and records as checksummed bytes.
+
+A chunk's bytes are those of Zarr's codecs bytes, blosc and crc32c. They are made here directly,
+because Zarr's array interface costs a millisecond for each chunk.
+"""
+
+from typing import Any
+
+import google_crc32c
+import msgpack
+import numpy as np
+from numcodecs import blosc
+from numpy.typing import DTypeLike, NDArray
+
+from sweep.errors import DamageError
+
+COMPRESSOR = {"cname": "lz4", "clevel": 5, "shuffle": "bitshuffle"}
+
+
+def fill_value(dtype: DTypeLike) -> Any:
+    """What stands for a sample that was never written."""
+    return np.nan if np.dtype(dtype).kind == "f" else int(np.iinfo(np.int32).min)
+
+
+def encode(values: NDArray[Any]) -> bytes:
+    """Compress an array, and append a checksum."""
+    body: bytes = blosc.compress(values, b"lz4", COMPRESSOR["clevel"], blosc.BITSHUFFLE)
+    return body + int(google_crc32c.value(body)).to_bytes(4, "little")
+
+
+def checksum(content: bytes) -> int:
+    """The checksum that `encode` appended."""
+    return int.from_bytes(content[-4:], "little")
+
+
+def is_intact(content: bytes | None) -> bool:
+    """Whether the bytes match their checksum."""
+    # The CRC of any message followed by its own CRC is this constant.
+    return content is not None and len(content) > 20 and google_crc32c.value(content) == 0x48674BC7
+
+
+def decode(content: bytes, out: NDArray[Any]) -> NDArray[Any]:
+    """Decompress intact bytes into an array of their size and type."""
+    if int.from_bytes(content[4:8], "little") != out.nbytes:
+        raise DamageError("a chunk has the wrong size")
+    blosc.decompress(memoryview(content)[:-4], out)
+    return out
+
+
+def pack(record: Any) -> bytes:
+    """Plain data and arrays of numbers, as MessagePack. Nothing is pickled."""
+    return encode(np.frombuffer(msgpack.packb(record, default=_pack_array), np.uint8))
+
+
+def unpack(content: bytes | None) -> Any:
+    """The inverse of `pack`. Lists come back as tuples."""
+    if content is None or not is_intact(content):
+        raise DamageError("it is missing" if content is None else "it fails its checksum")
+    body = blosc.decompress(memoryview(content)[:-4])
+    return msgpack.unpackb(body, ext_hook=_unpack_array, use_list=False, strict_map_key=False)
+
+
+def _pack_array(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    return msgpack.ExtType(1, msgpack.packb([value.dtype.str, value.shape, value.tobytes()]))
+
+
+def _unpack_array(_: int, content: bytes) -> NDArray[Any]:
+    dtype, shape, data = msgpack.unpackb(content)
+    return np.frombuffer(data, dtype).reshape(shape)

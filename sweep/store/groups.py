@@ -1,0 +1,71 @@
+"""The Zarr groups that open with plain xarray. All are derived, and every run rewrites them."""
+
+from typing import Any
+
+import xarray as xr
+import zarr
+import zarr.codecs
+import zarr.storage
+
+from sweep.store import datasets, encoding, series
+from sweep.store.files import Files
+from sweep.store.manifest import Manifest
+from sweep.store.store import Store
+
+_codecs: Any = zarr.codecs
+
+
+def write_series_metadata(files: Files, manifest: Manifest) -> None:
+    """Describe the arrays whose chunks the workers write."""
+    axes = series.chain_axes(manifest)
+    coordinates = datasets.coordinates(manifest, axes) | {
+        "measure_every": series.measure_every(manifest)
+    }
+    content, group = _encode(xr.Dataset({}, coordinates, datasets.attributes(manifest)))
+    for name, described in manifest.series.items():
+        fill = encoding.fill_value(described["dtype"])
+        zarr.create_array(
+            group,
+            name=name,
+            shape=(*map(len, axes.values()), manifest.samples),
+            chunks=(*[1] * len(axes), manifest.chunk),
+            dtype=described["dtype"],
+            fill_value=fill,
+            compressors=[_codecs.BloscCodec(**encoding.COMPRESSOR), _codecs.Crc32cCodec()],
+            chunk_key_encoding={"name": "default", "separator": "."},
+            dimension_names=[*axes, "sample"],
+            attributes=series.labels(manifest, name)
+            | ({"_FillValue": fill} if isinstance(fill, int) else {}),
+        )
+    _copy(content, files, "series")
+
+
+def write_results(store: Store) -> None:
+    """Rewrite the groups "results" and "diagnostics" from the records."""
+    for name, dataset in (
+        ("results", datasets.results(store)),
+        ("diagnostics", datasets.diagnostics(store)),
+    ):
+        _copy(_encode(dataset)[0], store.files, name)
+
+
+def _encode(dataset: xr.Dataset) -> tuple[dict[str, Any], Any]:
+    """A dataset as a Zarr group in memory, with each variable in one checksummed chunk."""
+    content: dict[str, Any] = {}
+    group = zarr.storage.MemoryStore(content)
+    compressors = [_codecs.ZstdCodec(), _codecs.Crc32cCodec()]
+    options = {
+        "compressors": compressors,
+        "chunk_key_encoding": {"name": "default", "separator": "."},
+    }
+    encodings = {name: {**options, "chunks": v.shape} for name, v in dataset.variables.items()}
+    dataset.to_zarr(
+        group, zarr_format=3, consolidated=False, encoding=encodings, write_empty_chunks=True
+    )
+    return content, group
+
+
+def _copy(content: dict[str, Any], files: Files, group: str) -> None:
+    for key in sorted(content, key=lambda key: (key == "zarr.json", key)):
+        if files.get(f"{group}/{key}") != (new := content[key].to_bytes()):
+            files.put(f"{group}/{key}", new)

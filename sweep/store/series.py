@@ -1,0 +1,111 @@
+"""A store's series, as a lazy xarray dataset that checks what it reads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import dask.array
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from sweep.request import size_key
+from sweep.store import datasets
+from sweep.store.chains import StoredChain
+from sweep.store.files import files_at
+from sweep.store.manifest import Key, Manifest
+from sweep.store.store import Store
+
+_SAMPLES_PER_TASK = 2**22
+
+
+def chain_axes(manifest: Manifest) -> dict[str, list[Any]]:
+    """The axes of the series, but for the last."""
+    return {**manifest.axes, "seed": manifest.seeds, "start": manifest.starts}
+
+
+def measure_every(manifest: Manifest) -> xr.DataArray:
+    """Sweeps per sample: one number, or one for each size if they differ."""
+    attributes = {"long_name": "sweeps per sample", "units": "sweeps"}
+    if len(distinct := set(manifest.measure_every.values())) == 1:
+        return xr.DataArray(distinct.pop(), attrs=attributes)
+    keys = [
+        size_key({manifest.size: value}, manifest.size) for value in manifest.axes[manifest.size]
+    ]
+    return xr.DataArray(
+        [manifest.measure_every[k] for k in keys], dims=manifest.size, attrs=attributes
+    )
+
+
+def labels(manifest: Manifest, series: str) -> dict[str, str]:
+    """A series' long name and units, as far as it has them."""
+    return {k: text for k, text in manifest.series[series].items() if text and k != "dtype"}
+
+
+def open_series(store: Store) -> xr.Dataset:
+    """Every series, over (*point axes, seed, start, sample), with NaN where nothing is written."""
+    manifest, axes = store.manifest, chain_axes(store.manifest)
+    known = {key: record.lengths for key, record in store.records.items()}
+    order = [np.argsort(values) for values in axes.values()]
+    shape, step = (*map(len, order), manifest.samples), min(manifest.samples, _SAMPLES_PER_TASK)
+    together = _SAMPLES_PER_TASK // 16 // step // len(manifest.starts)  # seeds of short chains
+    chunks = *[1] * len(manifest.axes), *((together, -1) if together else (1, 1)), step
+    arrays: Any = dask.array
+    variables = {}
+    for name in manifest.series:
+        reader = _Reader(store.files.location, manifest, known, order, name, shape)
+        lazy = arrays.from_array(
+            reader, chunks, name=False, fancy=False, meta=np.empty((0,) * len(shape))
+        )
+        variables[name] = (*axes, "sample"), lazy, labels(manifest, name)
+    every = measure_every(manifest)
+    every = every.isel({dim: order[list(axes).index(str(dim))] for dim in every.dims})
+    counted = xr.DataArray(arrays.arange(1, manifest.samples + 1, chunks=step), dims="sample")
+    coordinates = datasets.coordinates(
+        manifest, {name: sorted(values) for name, values in axes.items()}
+    )
+    coordinates |= {"sample": pd.RangeIndex(manifest.samples), "measure_every": every}
+    coordinates["sweep"] = (every * counted).assign_attrs(long_name="sweeps made", units="sweeps")
+    return xr.Dataset(variables, coordinates, datasets.attributes(manifest))
+
+
+@dataclass(frozen=True, eq=False)
+class _Reader:
+    """One series, with sorted axes, as something that Dask can slice."""
+
+    location: str
+    manifest: Manifest
+    known: dict[Key, dict[Key, int]]
+    order: list[NDArray[np.intp]]
+    name: str
+    shape: tuple[int, ...]
+    dtype = np.dtype(np.float64)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __getitem__(self, index: tuple[int | slice, ...]) -> NDArray[np.float64]:
+        chosen = [
+            range(size)[i if isinstance(i, slice) else slice(i, i + 1)]
+            for size, i in zip(self.shape, index, strict=True)
+        ]
+        out = np.full(tuple(map(len, chosen)), np.nan)
+        for at in np.ndindex(out.shape[:-1]) if out.size else ():
+            key = tuple(
+                int(order[along[k]])
+                for order, along, k in zip(self.order, chosen, at, strict=False)
+            )
+            first, last = sorted((chosen[-1][0], chosen[-1][-1]))
+            out[at] = self._read(key[:-2], key[-2:], first, last + 1)[:: chosen[-1].step]
+        return out[tuple(slice(None) if isinstance(i, slice) else 0 for i in index)]
+
+    def _read(self, point: Key, chain: Key, first: int, end: int) -> NDArray[np.float64]:
+        out, at = np.full(end - first, np.nan), 0
+        name = self.manifest.chain(self.manifest.point(point), chain)
+        stored = StoredChain(files_at(self.location), self.manifest.chunk, name)
+        checkpoint = stored.latest(self.known.get(point, {}).get(chain, 0))
+        if checkpoint and self.name in checkpoint.dtypes:
+            for piece in stored.read(checkpoint, first, end, self.name):
+                out[at : (at := at + len(piece[self.name]))] = piece[self.name]
+        return out

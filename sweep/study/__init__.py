@@ -1,0 +1,1 @@
+"""A study from its definition to its results: workflow, plan, run and reduction."""

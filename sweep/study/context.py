@@ -1,0 +1,75 @@
+"""What a worker needs to know about a study, whichever job it is given."""
+
+import functools
+import pickle
+import socket
+from dataclasses import dataclass
+from typing import Any
+
+from sweep.errors import InputError, SweepError
+from sweep.model import Model, Parameters
+from sweep.models import BUILT_IN
+from sweep.store.chains import StoredChain
+from sweep.store.files import files_at
+from sweep.store.manifest import ChainName, Point
+from sweep.store.store import Store
+from sweep.study import user_models
+
+
+@dataclass(frozen=True)
+class Context:
+    """The store and the model. `claim` is the key of the run's claim, if it writes."""
+
+    location: str
+    chunk: int
+    fixed: dict[str, Any]
+    shipped: str | bytes  # a built-in model's name, or a user's model from the client
+    claim: str = ""
+
+    @classmethod
+    def of(cls, store: Store, model: Model, claim: str = "") -> "Context":
+        shipped = model.name if is_built_in(model) else user_models.pickled(model)
+        return cls(store.files.location, store.manifest.chunk, store.manifest.fixed, shipped, claim)
+
+    @property
+    def model(self) -> Model:
+        return BUILT_IN[self.shipped] if isinstance(self.shipped, str) else _unpickle(self.shipped)
+
+    def parameters(self, point: Point) -> Parameters:
+        return self.model.at(self.fixed | point.along)
+
+    def stored(self, name: ChainName) -> StoredChain:
+        return StoredChain(files_at(self.location), self.chunk, name)
+
+    def verify(self) -> None:
+        """The claim's name is new, so only the very same store has it. A dead run's is gone."""
+        if files_at(self.location).get(self.claim or "zarr.json") is None:
+            raise SweepError(
+                f"a worker on {socket.gethostname()} cannot see the store at {self.location}; "
+                "put it on a file system or in a bucket that all nodes share"
+            )
+
+    def describe(self, error: Exception) -> str:
+        return user_models.describe(error)
+
+
+_unpickle = functools.lru_cache(maxsize=4)(pickle.loads)  # so that it is compiled only once
+
+
+def is_built_in(model: Model) -> bool:
+    """Whether every installation has this model."""
+    return BUILT_IN.get(model.name) is model
+
+
+def model_of(store: Store, given: Model | None) -> Model:
+    """The store's model. A user's must be given, because a store holds no code."""
+    name, users = store.manifest.model, bool(store.manifest.code)
+    if given is None and users:
+        raise InputError(
+            f"the model '{name}' is your own: name its workflow, with --workflow or workflow="
+        )
+    if given is not None and (given.name != name or is_built_in(given) == users):
+        raise InputError(
+            f"model.name: the store holds '{name}', not this '{given.name}'; use a new store"
+        )
+    return given or BUILT_IN[name]

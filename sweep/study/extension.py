@@ -1,0 +1,133 @@
+"""Adding workflows to a store's manifest, or refusing those that do not belong in it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from sweep.errors import InputError
+from sweep.store.manifest import Manifest
+from sweep.study.context import is_built_in
+from sweep.study.user_models import dynamics_digest
+from sweep.study.workflow import MAX_CHAINS, Workflow
+from sweep.version import __version__
+
+_NEW_STORE = "to change it, use a new store"
+
+
+def extended(
+    old: Manifest | None, workflows: Sequence[Workflow], accept_code_change: bool
+) -> Manifest:
+    """The manifest of a store that also holds these workflows, as one run."""
+    manifest = old or _empty(workflows)
+    for workflow in workflows:
+        _check(manifest, workflow, accept_code_change)
+        manifest = _add(manifest, workflow)
+    if manifest.cells > MAX_CHAINS:
+        raise InputError(
+            f"grid: the store would span {manifest.cells:,} points, and the limit is {MAX_CHAINS:,}"
+        )
+    run = [workflow.request for workflow in workflows]
+    manifest = replace(
+        manifest,
+        runs=[*(earlier for earlier in manifest.runs if earlier != run), run],
+        versions=_appended(manifest.versions, [__version__]),
+    )
+    return manifest
+
+
+def _code(workflow: Workflow) -> str:
+    return "" if is_built_in(workflow.model) else dynamics_digest(workflow.model)
+
+
+def _empty(workflows: Sequence[Workflow]) -> Manifest:
+    first = workflows[0]
+    longest = max(
+        n // w.measure_every[size] // (8 if w.request.precision else 1)
+        for w in workflows
+        for size, n in w.request.max_sweeps.items()
+    )
+    # A checkpoint repeats the last chunk, so chunks should be short; but each is a file.
+    chunk = min(max(2 ** (longest // 16).bit_length(), 2**14 if longest < 2**14 else 2**16), 2**20)
+    return Manifest(
+        model=first.model.name,
+        code=_code(first),
+        stream=first.model.stream,
+        size=first.model.size,
+        fixed=first.fixed,
+        axes={name: [] for name in first.request.grid},
+        seeds=[],
+        starts=[],
+        measure_every={},
+        chunk=chunk,
+        samples=1,
+        series={},
+        results={},
+        labels={},
+    )
+
+
+def _check(manifest: Manifest, workflow: Workflow, accept_code_change: bool) -> None:
+    model, code = workflow.model, _code(workflow)
+    if model.name != manifest.model or bool(code) != bool(manifest.code):
+        raise InputError(
+            f"model.name: the store holds '{manifest.model}', not this '{model.name}'; {_NEW_STORE}"
+        )
+    if model.stream != manifest.stream:
+        raise InputError(
+            "store: another version of the sampler wrote it, so it can be read but not extended"
+        )
+    if differing := sorted(manifest.axes.keys() ^ workflow.request.grid.keys()):
+        has = "has it" if differing[0] in manifest.axes else "does not have it"
+        raise InputError(f"{differing[0]}: the store {has} as an axis under [grid]; {_NEW_STORE}")
+    for name, value in workflow.fixed.items():
+        stored = manifest.fixed.get(name, model.parameters[name].default)
+        if stored is ... or json.dumps(stored) != json.dumps(value):
+            shown = f"{stored!r}, not {value!r}" if len(repr(value)) < 40 else "another value"
+            raise InputError(f"model.{name}: the store has {shown}; {_NEW_STORE}")
+    for size, every in workflow.measure_every.items():
+        if (stored := manifest.measure_every.get(size, every)) != every:
+            at = f" for {manifest.size} = {size}" if size else ""
+            raise InputError(
+                f"run.measure_every: the store has {stored}{at}, not {every}; {_NEW_STORE}"
+            )
+    if code and manifest.series and list(manifest.series) != list(workflow.series):
+        raise InputError(
+            f"model: the store has the series {', '.join(manifest.series)}; {_NEW_STORE}"
+        )
+    if code != manifest.code and not accept_code_change:
+        raise InputError(
+            "model: its code, or the version of Python, has changed since the store was written; "
+            "use a new store or, if the samples are unaffected, --accept-code-change "
+            "(accept_code_change=True)"
+        )
+
+
+def _add(manifest: Manifest, workflow: Workflow) -> Manifest:
+    request, parameters = workflow.request, workflow.model.parameters
+    return replace(
+        manifest,
+        code=_code(workflow),
+        fixed=workflow.fixed,
+        axes={
+            name: _appended(values, request.grid[name]) for name, values in manifest.axes.items()
+        },
+        seeds=_appended(manifest.seeds, request.seeds),
+        starts=_appended(manifest.starts, request.starts),
+        measure_every=manifest.measure_every | workflow.measure_every,
+        series=manifest.series | {name: asdict(series) for name, series in workflow.series.items()},
+        results=manifest.results
+        | {name: labels(result) for name, result in workflow.results.items()},
+        labels={
+            name: {k: v for k, v in labels(parameters[name]).items() if v} for name in manifest.axes
+        },
+    )
+
+
+def labels(described: Any) -> dict[str, str]:
+    """The long name and units of a result or parameter."""
+    return {"long_name": described.long_name, "units": described.units}
+
+
+def _appended(old: list[Any], more: list[Any]) -> list[Any]:
+    return list(dict.fromkeys([*old, *more]))

@@ -1,0 +1,273 @@
+"""A workflow: a model, a grid and run lengths, checked in full when it is made."""
+
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+from annotated_types import Interval
+from pydantic import ByteSize
+
+from sweep.errors import InputError, suggestion
+from sweep.model import Model, Parameters
+from sweep.models import BUILT_IN
+from sweep.request import BySize, Request, label, size_key
+from sweep.study import user_models
+from sweep.study.values import Count, Positive, axis, read_toml, scalar, table, tidy, word
+
+MAX_CHAINS = 1_000_000
+FIRST_SAMPLES = 1024  # where a run to a precision begins, unless `sweeps` says otherwise
+
+_RUN = (
+    "sweeps",
+    "measure_every",
+    "discard",
+    "max_store_size",
+    "precision",
+    "max_sweeps",
+    "checkpoint_seconds",
+)
+_CHAINS = ("seeds", "seed", "start")
+_Natural = Annotated[int, Interval(ge=0, lt=2**63)]
+
+
+class Workflow:
+    """The definition of a study. The arguments are the tables of a workflow file.
+
+    Parameters
+    ----------
+    model
+        ``{"name": ..., **fixed_parameters}``, or just the name. A name is that of a built-in
+        model, ``"file.py:model"``, or a `Model`.
+    grid
+        The values of each axis, and the seeds and starts.
+    run
+        Run lengths: ``sweeps``, or ``precision`` with ``max_sweeps``; and the optional settings.
+    store
+        A path or URL. By default the workflow file's stem, or else the model's name, with ".zarr".
+    """
+
+    def __init__(
+        self,
+        model: Mapping[str, Any] | Model | str | None = None,
+        grid: Mapping[str, Any] | None = None,
+        run: Mapping[str, Any] | None = None,
+        store: str | os.PathLike[str] | None = None,
+        *,
+        _file: Path | None = None,
+    ) -> None:
+        named = model if isinstance(model, Mapping) else {"name": model}
+        self.model = _find_model(named.get("name"), _file.parent if _file else Path())
+        if not isinstance(store, str | os.PathLike | None) or store == "":
+            raise InputError(f"store: expected a path or URL, not {store!r}")
+        self.store = os.fspath(store or f"{_file.stem if _file else self.model.name}.zarr")
+
+        fixed, axes, settings = _sections(self.model, named, grid or {}, run or {})
+        self.fixed, values = _parameters(self.model, fixed, axes)
+        sizes = [
+            size_key({self.model.size: v}, self.model.size)
+            for v in values.get(self.model.size, [self.fixed.get(self.model.size)])
+        ]
+        by_size = functools.partial(_by_size, self.model.size, sizes)
+        self.measure_every = by_size("measure_every", settings.get("measure_every", 1), Count)
+        self.max_store_size = int(
+            scalar("run.max_store_size", settings.get("max_store_size", "100 GB"), ByteSize)
+        )
+        self.checkpoint_seconds: float = scalar(
+            "run.checkpoint_seconds", settings.get("checkpoint_seconds", 60), Positive
+        )
+
+        precision, sweeps, most = _lengths(settings, by_size, self.measure_every)
+        discard = settings.get("discard", "auto")
+        automatic = isinstance(discard, str) and discard.strip().lower() == "auto"
+        cuts = None if automatic else by_size("discard", discard, _Natural)
+        if cuts and "sweeps" not in settings:
+            sweeps = {size: min(max(n, 2 * cuts[size]), most[size]) for size, n in sweeps.items()}
+        if cuts and any(cuts[size] >= sweeps[size] for size in sizes):
+            raise InputError("run.discard: it must be less than run.sweeps, which includes it")
+
+        first = self.model.at(self.fixed | {name: along[0] for name, along in values.items()})
+        self._check_point(first, {})
+        kind: Any = Literal
+        starts = axis(
+            "grid.start",
+            axes.get("start", self.model.starts_at(first)[:2]),
+            kind[tuple(self.model.starts_at(first))],
+        )
+        self.request = Request(values, _seeds(axes), starts, sweeps, cuts, precision, most)
+        if self.request.chains > MAX_CHAINS:
+            raise InputError(
+                f"grid: it has {self.request.chains:,} chains, and the limit is {MAX_CHAINS:,}"
+            )
+        self._check_points()
+
+    @classmethod
+    def load(cls, source: "Source") -> "Workflow":
+        """A workflow from a TOML file, or from a dict of the same shape."""
+        if isinstance(source, Workflow):
+            return source
+        sections = "store", "model", "grid", "run"
+        if isinstance(source, Mapping):
+            return cls(**table("", source, sections))
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(f"expected a workflow's path, a dict or a Workflow, not {source!r}")
+        content = read_toml(path := Path(source).expanduser())
+        try:
+            return cls(**table("", content, sections), _file=path)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def __repr__(self) -> str:
+        return f"<Workflow: {self.model.name}, {self.request.chains:,} chains>"
+
+    def _check_point(self, p: Parameters, point: Mapping[str, Any]) -> None:
+        try:
+            if self.model.check:
+                self.model.check(p)
+        except ValueError as error:
+            raise InputError(f"{error}{f' (at {label(point)})' * bool(point)}") from None
+
+    def _check_points(self) -> None:
+        """Check each point, and gather the series and results that any of them has."""
+        self.series, self.results = {}, {}
+        for point in self.request.points():
+            self._check_point(p := self.model.at(self.fixed | point), point)
+            try:
+                self.series |= self.model.series_at(p)
+                results = self.model.results_at(p)
+                if not results.keys() <= self.results.keys():
+                    self.model.derive(p)(np.ones((len(self.model.observables_at(p)), 2)))
+            except Exception as error:
+                problem = user_models.describe(error)
+                raise InputError(
+                    f"the model's results must work on arrays of means: {problem}"
+                ) from None
+            self.results |= results
+        taken = {*self.request.grid, *_RESERVED}
+        for name in (*self.series, *self.results):
+            if name in taken or not name.isidentifier():
+                raise InputError(f"the model cannot have a series or result named '{name}'")
+        if not self.series or not self.results:
+            raise InputError("the model needs at least one series and one result")
+        for name in self.request.precision:
+            if name not in self.results:
+                raise InputError(
+                    f"run.precision.{name}: no such result; {suggestion(name, self.results)}"
+                )
+
+
+Source: TypeAlias = Workflow | Mapping[str, Any] | str | os.PathLike[str]
+
+_RESERVED = {
+    "seed",
+    "start",
+    "sample",
+    "sweep",
+    "sweeps",
+    "measure_every",
+    "status",
+    "advice",
+    "discarded",
+    "starts_agree",
+    "temperature",
+    "level",
+}
+
+
+def _find_model(name: Any, folder: Path) -> Model:
+    if isinstance(name, Model):
+        return name
+    if not isinstance(name, str):
+        raise InputError(f"model.name: it is missing; {suggestion('', BUILT_IN)}")
+    if ".py" in name:
+        return user_models.load(name, folder)
+    return BUILT_IN[word("model.name", name, BUILT_IN)]
+
+
+def _sections(model: Model, *given: Any) -> list[dict[str, Any]]:
+    """The three tables, with every key known and in its place."""
+    names = [*model.parameters, *["T"] * ("beta" in model.parameters)]
+    known = {"model": ("name", *names), "grid": (*names, *_CHAINS), "run": _RUN}
+    for section, content in zip(known, given, strict=True):
+        for key in content if isinstance(content, Mapping) else ():
+            if key not in known[section] and (home := [s for s in known if key in known[s]]):
+                raise InputError(f"{section}.{key}: it belongs under [{home[-1]}]")
+            if key == "temperature" and "T" in known[section]:
+                raise InputError(f"{section}.{key}: unknown key; did you mean 'T'?")
+    return [table(s, content, known[s]) for s, content in zip(known, given, strict=True)]
+
+
+def _parameters(
+    model: Model, fixed: dict[str, Any], axes: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    """Every fixed parameter's value and every axis's values, in the model's order."""
+    if "T" not in model.parameters and "T" in fixed | axes:
+        if "beta" in fixed | axes:
+            raise InputError("beta, T: give one or the other, not both")
+        if "T" in fixed:
+            fixed["beta"] = 1 / scalar("model.T", fixed["T"], Positive)
+        if "T" in axes:
+            axes["beta"] = [tidy(1 / value) for value in axis("grid.T", axes["T"], Positive)]
+    constants, values = {}, {}
+    for name, known in model.parameters.items():
+        if name in fixed and name in axes:
+            raise InputError(f"{name}: it is under both [model] and [grid]")
+        if name in axes:
+            values[name] = axis(f"grid.{name}", axes[name], known.kind)
+        elif fixed.get(name) is not None:
+            constants[name] = scalar(f"model.{name}", fixed[name], known.kind)
+        elif known.default is ...:
+            raise InputError(f"{name}: it is missing; give it under [grid] or [model]")
+        else:
+            constants[name] = known.default
+    return constants, values
+
+
+def _seeds(axes: dict[str, Any]) -> list[int]:
+    if "seed" in axes and "seeds" in axes:
+        raise InputError("grid.seed, grid.seeds: give one or the other, not both")
+    if "seed" in axes:
+        return axis("grid.seed", axes["seed"], _Natural)
+    seeds = axes.get("seeds", 4)
+    is_count = np.ndim(seeds) == 0 and not isinstance(seeds, Mapping | set)
+    return axis(
+        "grid.seeds", range(scalar("grid.seeds", seeds, Count)) if is_count else seeds, _Natural
+    )
+
+
+def _by_size(size: str, sizes: list[str], key: str, given: Any, kind: Any) -> BySize:
+    if not isinstance(given, Mapping):
+        return dict.fromkeys(sizes, scalar(f"run.{key}", given, kind))
+    if sizes == [""]:
+        raise InputError(f"run.{key}: this model has no size, so give one number")
+    entries = {size_key({size: scalar(f"run.{key}", k, float)}, size): v for k, v in given.items()}
+    if missing := [value for value in sizes if value not in entries]:
+        raise InputError(f"run.{key}: there is no entry for {size} = {', '.join(missing)}")
+    return {value: scalar(f"run.{key}.{value}", entries[value], kind) for value in sizes}
+
+
+def _lengths(
+    settings: dict[str, Any], by_size: Any, every: BySize
+) -> tuple[dict[str, float], BySize, BySize]:
+    """The precision, and the least and most sweeps per chain."""
+    goals = settings.get("precision", {})
+    if not isinstance(goals, Mapping):
+        raise InputError("run.precision: expected errors by result, as in { energy = 1e-4 }")
+    precision = {name: scalar(f"run.precision.{name}", goals[name], Positive) for name in goals}
+    if bool(precision) != ("max_sweeps" in settings):
+        raise InputError("run.precision, run.max_sweeps: each needs the other")
+    if not precision and "sweeps" not in settings:
+        raise InputError("run.sweeps: it is missing")
+    limit = "max_sweeps" if precision else "sweeps"
+    most = by_size(limit, settings[limit], Count)
+    default = {size: min(FIRST_SAMPLES * every[size], most[size]) for size in every}
+    sweeps = by_size("sweeps", settings["sweeps"], Count) if "sweeps" in settings else default
+    if any(sweeps[size] < every[size] for size in every):
+        raise InputError(
+            "run.measure_every: it is more than the sweeps, so nothing would be measured"
+        )
+    if any(sweeps[size] > most[size] for size in every):
+        raise InputError("run.sweeps: it is more than run.max_sweeps")
+    return precision, sweeps, most
