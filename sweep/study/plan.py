@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sweep.errors import DamageError, InputError
 from sweep.model import Model
@@ -69,6 +70,10 @@ class Plan:
             f"CPU time  {cpu}\n"
             f"store     {self.store.files.location}, {size}"
         )
+
+    def asked(self) -> set[tuple[Any, ...]]:
+        """The points asked for, as their values along the axes."""
+        return {tuple(self.store.manifest.point(key).along.values()) for key in self.asks}
 
     @property
     def max_store_size(self) -> int:

@@ -1,0 +1,1 @@
+"""From a store to the answer: reweighted curves and the critical point."""

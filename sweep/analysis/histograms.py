@@ -1,0 +1,108 @@
+"""The jobs that read a store's trustworthy points, and reweight them along β."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sweep.errors import InputError
+from sweep.execution.clusters import Where
+from sweep.model import Model, Named
+from sweep.statistics import reweighting
+from sweep.statistics.binning import BLOCK, Floats
+from sweep.statistics.reweighting import Histogram, HistogramBuilder
+from sweep.statistics.scaling import Curve
+from sweep.store.manifest import ChainName, Point
+from sweep.store.store import Store
+from sweep.study.context import Context
+from sweep.study.reduction import SECONDS_PER_SAMPLE
+from sweep.study.rereading import gather
+
+#: The values of all axes but β.
+Others = tuple[Any, ...]
+
+_NOT_THERMAL = ("acceptance_rate",)
+
+
+@dataclass(frozen=True)
+class Collect:
+    """Make one point's histogram, from the samples that its record used."""
+
+    point: Point
+    chains: dict[ChainName, int]
+    first: int
+    taus: tuple[float, float]  # the energy's, and the shortest of any result, in samples
+
+    @property
+    def seconds(self) -> float:
+        return 5e-3 + SECONDS_PER_SAMPLE * sum(self.chains.values())
+
+    def parts(self) -> Sequence["Collect"]:
+        return ()
+
+    def run(self, context: Context, _: float) -> Histogram:
+        # Samples an eighth of τ apart hold practically all that there is to know.
+        stride = 2 ** max(int(np.log2(min(max(self.taus[1] / 8, 1), BLOCK))), 0)
+        model, p, builder = context.model, context.parameters(self.point), None
+        assert model.hamiltonian is not None
+        samples = sum(len(range(-(-self.first // stride) * stride, n, stride)) for n in self.chains.values())
+        for series in self._pieces(context, stride):
+            energies, observables = model.hamiltonian(series, p), list(model.observe(series, p).values())
+            builder = builder or HistogramBuilder(energies, len(observables), samples)
+            builder.add(energies, observables)
+        assert builder is not None
+        return builder.finish(p.beta, max(self.taus[0] / stride, 0.5))
+
+    def _pieces(self, context: Context, stride: int) -> Iterator[Named]:
+        for name, length in self.chains.items():
+            stored = context.stored(name)
+            checkpoint = stored.latest(length)
+            assert checkpoint is not None
+            for piece in stored.read(checkpoint, -(-self.first // stride) * stride, length):
+                for at in range(0, len(next(iter(piece.values()))), step := 4 * BLOCK * stride):
+                    yield Named({k: x[at : at + step : stride].astype(float) for k, x in piece.items()})
+
+
+@dataclass(frozen=True)
+class Reweight:
+    """Combine the points that differ only in β into a curve for each result."""
+
+    points: Sequence[Collect]
+    betas: Floats | None
+
+    @property
+    def seconds(self) -> float:
+        return sum(point.seconds for point in self.points)
+
+    def parts(self) -> Sequence[Collect]:
+        return self.points if self.seconds > 0.2 * len(self.points) else ()
+
+    def run(self, context: Context, deadline: float, *parts: Histogram) -> dict[str, Curve]:
+        runs = parts or [point.run(context, deadline) for point in self.points]
+        betas = reweighting.natural_grid(runs) if self.betas is None else self.betas
+        means, model = reweighting.reweight(runs, betas), context.model
+        p = context.parameters(self.points[0].point)
+        values = np.stack([model.derive(p._replace(beta=float(b)))(means[:, :, k]) for k, b in enumerate(betas)], -1)
+        values[:, :, np.isnan(means[0, 0])] = np.nan
+        found = zip(model.results_at(p), values, strict=True)
+        return {name: Curve(betas, replicas) for name, replicas in found if name not in _NOT_THERMAL}
+
+
+def curves(store: Store, model: Model, betas: Floats | None, where: Where) -> dict[Others, dict[str, Curve]]:
+    """Every result's curve, at `betas` or else on a fine grid. Only `ok` points go in."""
+    manifest, groups = store.manifest, defaultdict(list)
+    for key, record in store.records.items():
+        point = manifest.point(key)
+        p = model.at(manifest.fixed | point.along)
+        ones = Named({name: np.ones(1) for name in model.series_at(p)})
+        if not hasattr(p, "beta") or not model.hamiltonian or model.hamiltonian(ones, p) is None:
+            raise InputError(f"the model '{model.name}' has no hamiltonian to reweight with, as it was run")
+        if store.status(key) == "ok":
+            chains = {manifest.chain(point, chain): record.lengths[chain] for chain in record.used}
+            taus = np.nan_to_num(record.numbers[2] / point.every, nan=0.5)
+            job = Collect(point, chains, record.discarded // point.every, (taus[0], taus.min()))
+            groups[tuple(v for name, v in point.along.items() if name != "beta")].append(job)
+    jobs = {others: Reweight(points, betas) for others, points in sorted(groups.items())}
+    return gather(store, model, jobs, where)

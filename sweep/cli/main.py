@@ -1,0 +1,213 @@
+"""The commands. Each imports what it needs when it runs, so that ``--help`` is quick."""
+
+import os
+import signal
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+import sweep
+from sweep.errors import DamageError, InputError, SweepError
+
+app = typer.Typer(
+    help="Monte Carlo parameter sweeps with honest error bars.",
+    epilog="Exit status: 0 done; 1 failed; 2 bad input; 3 done, but some point has no estimate.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _option(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
+
+
+Workflows = Annotated[list[Path], typer.Argument(metavar="WORKFLOW...", help="TOML files.")]
+StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="A path or URL, or its workflow file.")]
+StoreOption = Annotated[str | None, _option("Use this path or URL, not the workflow's.", metavar="S")]
+Workers = Annotated[int | None, _option("Local processes; by default one per core.", metavar="N")]
+Scheduler = Annotated[str | None, _option("Use a running Dask scheduler.", metavar="ADDRESS")]
+Cluster = Annotated[Path | None, _option("Start the cluster in this TOML file.", metavar="FILE")]
+Workflow = Annotated[str | None, _option("Where a model of your own is named.", metavar="FILE")]
+Accept = Annotated[bool, _option("The model's code changed, but not its samples.", "--accept-code-change")]
+Provisional = Annotated[bool, _option("Also show numbers that cannot be trusted.", "--provisional")]
+Csv = Annotated[bool, _option("Print every variable as CSV.", "--csv")]
+Json = Annotated[bool, _option("Print JSON.", "--json")]
+
+
+@app.callback(invoke_without_command=True)
+def _top(version: Annotated[bool, _option("Show the version.", "--version")] = False) -> None:
+    if version:
+        print(f"sweep {sweep.__version__}")
+        raise typer.Exit
+
+
+@app.command()
+def run(
+    workflows: Workflows,
+    store: StoreOption = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    cluster: Cluster = None,
+    accept_code_change: Accept = False,
+) -> None:
+    """Run, resume or extend a study, and print its results."""
+    from sweep.study.plan import make_plan
+    from sweep.study.running import by_store, execute
+    from sweep.study.where import compute_on
+
+    groups = by_store(workflows, store)
+    with compute_on(None, workers, scheduler, cluster) as where:
+        plans = [make_plan(group, location, accept_code_change) for location, group in groups.items()]
+        found = [(execute(one, where), one.asked()) for one in plans]
+
+    from sweep.cli import tables
+
+    raise typer.Exit(max([tables.show_results(results, only=asked) for results, asked in found]))
+
+
+@app.command()
+def plan(workflows: Workflows, store: StoreOption = None, accept_code_change: Accept = False) -> None:
+    """Count the chains, CPU time and bytes of a run, and write nothing."""
+    from sweep.study.running import by_store
+
+    for location, group in by_store(workflows, store).items():
+        print(sweep.plan(group, location, accept_code_change=accept_code_change))
+
+
+@app.command()
+def status(store: StoreArgument) -> None:
+    """Show how far each point has come."""
+    from sweep.cli import tables
+
+    tables.show_progress(_study(store, None)["store"])
+
+
+@app.command()
+def results(
+    store: StoreArgument,
+    csv: Csv = False,
+    json: Json = False,
+    provisional: Provisional = False,
+    workflow: Workflow = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    cluster: Cluster = None,
+) -> None:
+    """Print a store's results."""
+    from sweep.cli import tables
+
+    if csv and json:
+        raise InputError("--csv, --json: give only one of them")
+    where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
+    found = sweep.open_results(provisional=provisional, **_study(store, workflow), **where)
+    raise typer.Exit(tables.show_results(found, "csv" if csv else "json" if json else "table"))
+
+
+@app.command()
+def reduce(
+    store: StoreArgument,
+    discard: Annotated[str | None, _option("Sweeps to cut, or auto.", metavar="N")] = None,
+    start: Annotated[str | None, _option("Use only this start.", metavar="S")] = None,
+    workflow: Workflow = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    cluster: Cluster = None,
+) -> None:
+    """Reduce the stored samples again, and replace the results."""
+    from sweep.cli import tables
+
+    where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
+    found = sweep.reduce(discard=discard, start=start, **_study(store, workflow), **where)
+    raise typer.Exit(tables.show_results(found))
+
+
+@app.command()
+def critical(
+    store: StoreArgument,
+    json: Json = False,
+    workflow: Workflow = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    cluster: Cluster = None,
+) -> None:
+    """Find Binder crossings, exponents, peaks and the critical point."""
+    from sweep.cli import tables
+
+    where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
+    raise typer.Exit(tables.show_critical(sweep.critical(**_study(store, workflow), **where), json))
+
+
+@app.command()
+def report(
+    store: StoreArgument,
+    output: Annotated[Path | None, _option("By default, the store's name with .html.", "--output", "-o")] = None,
+    workflow: Workflow = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    cluster: Cluster = None,
+) -> None:
+    """Write one HTML page with the figures of a study."""
+    where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
+    print(sweep.report(output=output, **_study(store, workflow), **where))
+
+
+@app.command()
+def analyze(
+    file: Annotated[Path, typer.Argument(help="Text columns, or a .npy array.")],
+    column: Annotated[list[str] | None, _option("Only this column, by name or number from 1.", metavar="C")] = None,
+    discard: Annotated[int | None, _option("Samples to cut; by default, automatic.", metavar="N")] = None,
+    decimal: Annotated[str | None, _option("The decimal mark, if it is ambiguous.", metavar=".|,")] = None,
+    provisional: Provisional = False,
+    json: Json = False,
+) -> None:
+    """Estimate the mean, error and autocorrelation time of any series."""
+    from sweep.cli import columns, tables
+
+    found = {}
+    for name, values in columns.read(file, column or (), decimal).items():
+        try:
+            found[name] = sweep.analyze(values, "auto" if discard is None else discard, provisional)
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from None
+    raise typer.Exit(tables.show_analyses(found, json))
+
+
+def _study(store: str, workflow: str | None) -> dict[str, Any]:
+    """A workflow file may stand for its store."""
+    if store.endswith(".toml"):
+        loaded = sweep.Workflow.load(store)
+        return {"store": loaded.store, "workflow": loaded}
+    return {"store": store, "workflow": workflow}
+
+
+def main() -> NoReturn:
+    """Run a command, and turn failures and signals into a short message and an exit status."""
+    received = []
+
+    def stop(number: int, _: Any) -> None:
+        received.append(number)
+        if len(received) == 1:  # mpirun and queues may send it twice, and cleaning up must finish
+            raise KeyboardInterrupt
+        if number == signal.SIGINT:
+            os._exit(128 + number)
+
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, stop)
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are too small to gain
+    try:
+        app(prog_name="sweep")
+    except (SweepError, OSError) as error:
+        remedy = "; run the workflow again to recompute it" * (isinstance(error, DamageError) and "zarr.json" not in str(error))
+        print(f"error: {error}{remedy}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        if received:
+            sys.exit(128 + received[0])
+    sys.exit(0)
