@@ -70,12 +70,12 @@ class Chain:
                 raise InputError(f"the model measured {name} = {_first_bad(values)}")
 
     def _step_and_measure(self, out: Samples, every: int) -> None:
-        step, measure = self.model.step, self.model.measure
-        assert step is not None and measure is not None
+        step: Any = self.model.step
+        measure: Any = self.model.measure
         rows = np.empty((len(next(iter(out.values()))), len(out)))
         arguments = self.state, self.p, self.rng
         if not _loop(step, measure)(*arguments, every, rows):
-            shape = np.shape(np.array(measure(self.state, self.p), dtype=object))
+            shape = np.array(measure(self.state, self.p), np.object_).shape
             raise ProtocolError(
                 f"'measure' must return {len(out)} number(s), for {', '.join(out)}; "
                 f"it returned the shape {shape}"

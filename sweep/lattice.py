@@ -10,7 +10,7 @@ MAX_SITES = 2**26
 
 # From a cell to its neighbours; each vector also stands for its opposite. A honeycomb cell holds
 # two sites, and the vectors lead from the first site to second sites.
-_STEPS = {
+_STEPS: dict[str, list[tuple[int, ...]]] = {
     "chain": [(1,)],
     "square": [(1, 0), (0, 1)],
     "cubic": [(1, 0, 0), (0, 1, 0), (0, 0, 1)],

@@ -16,7 +16,9 @@ from sweep.study.user_models import pickled
 from sweep.study.workflow import Workflow
 
 
-def check_model(model: Model, parameters: dict[str, Any] | None = None, samples: int = 24, **values: Any) -> None:
+def check_model(
+    model: Model, parameters: dict[str, Any] | None = None, samples: int = 24, **values: Any
+) -> None:
     """Raise `AssertionError` unless the model replays and resumes exactly at one point.
 
     Parameters
@@ -63,5 +65,10 @@ def _check_start(model: Model, point: dict[str, Any], start: str, samples: int) 
 
     (stepped := chain()).sample(samples)
     fresh = chain()
-    if all(map(np.array_equal, fresh.arrays, stepped.arrays)) and not any(np.ptp(x) for x in expected.values()):
-        warnings.warn(f"from the {start} start nothing changed; step must change the state in place", stacklevel=3)
+    if all(map(np.array_equal, fresh.arrays, stepped.arrays)) and not any(
+        np.ptp(x) for x in expected.values()
+    ):
+        warnings.warn(
+            f"from the {start} start nothing changed; step must change the state in place",
+            stacklevel=3,
+        )

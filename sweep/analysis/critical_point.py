@@ -36,7 +36,9 @@ BY_SIZE = {
 }
 
 
-def critical(store: str | os.PathLike[str], *, workflow: Source | None = None, **where: Any) -> xr.Dataset:
+def critical(
+    store: str | os.PathLike[str], *, workflow: Source | None = None, **where: Any
+) -> xr.Dataset:
     """Binder crossings, exponents, the peaks of χ and C, and β_c extrapolated to infinite size.
 
     Along ``L`` it holds the peaks of that size, and the crossing with the next size, ``next_L``.
@@ -52,7 +54,9 @@ def critical(store: str | os.PathLike[str], *, workflow: Source | None = None, *
         return from_curves(manifest, curves(opened, model, None, place))
 
 
-def crossings(store: str | os.PathLike[str], *, workflow: Source | None = None, **where: Any) -> xr.Dataset:
+def crossings(
+    store: str | os.PathLike[str], *, workflow: Source | None = None, **where: Any
+) -> xr.Dataset:
     """Where the Binder cumulants of successive sizes cross, along ``L``, the smaller of each pair.
 
     It holds ``beta``, ``binder``, ``nu`` and ``gamma_over_nu``, each with its ``_err``. A pair
@@ -100,7 +104,11 @@ def from_curves(manifest: Manifest, found: Mapping[Others, Mapping[str, Curve]])
     variables: dict[str, Any] = {}
     for name, text in (BY_PAIR | BY_SIZE).items():
         variables[name] = (*outer, size), numbers[name][0], {"long_name": text}
-        variables[f"{name}_err"] = (*outer, size), numbers[name][1], {"long_name": f"error of {text}"}
+        variables[f"{name}_err"] = (
+            (*outer, size),
+            numbers[name][1],
+            {"long_name": f"error of {text}"},
+        )
     variables["advice"] = (*outer, size), advice
     for name, values in {
         "beta_c": limits[0],
@@ -115,7 +123,9 @@ def from_curves(manifest: Manifest, found: Mapping[Others, Mapping[str, Curve]])
     return xr.Dataset(variables, coordinates, attributes | {"size": size})
 
 
-def _analyse(size: str, by_size: Mapping[Any, Mapping[str, Curve]]) -> tuple[dict[Any, dict[str, Floats]], list[str]]:
+def _analyse(
+    size: str, by_size: Mapping[Any, Mapping[str, Curve]]
+) -> tuple[dict[Any, dict[str, Floats]], list[str]]:
     """The replicas of all that can be found at each size, and advice where there is no crossing."""
     replicas = {L: _peaks(by_result) for L, by_result in by_size.items()}
     advice = []
@@ -134,7 +144,7 @@ def _analyse(size: str, by_size: Mapping[Any, Mapping[str, Curve]]) -> tuple[dic
 
 
 def _peaks(by_result: Mapping[str, Curve]) -> dict[str, Floats]:
-    found = {}
+    found: dict[str, Floats] = {}
     for name, prefix in ("susceptibility", order_parameter(by_result)), ("specific_heat", ""):
         curve = by_result.get(prefix + name)
         if curve and (beta := scaling.peak(curve)) is not None:
@@ -142,8 +152,12 @@ def _peaks(by_result: Mapping[str, Curve]) -> dict[str, Floats]:
     return found
 
 
-def _crossing(small: Mapping[str, Curve], large: Mapping[str, Curve], ratio: float) -> dict[str, Floats]:
-    binder, susceptibility = (order_parameter(small) + name for name in ("binder", "susceptibility"))
+def _crossing(
+    small: Mapping[str, Curve], large: Mapping[str, Curve], ratio: float
+) -> dict[str, Floats]:
+    binder, susceptibility = (
+        order_parameter(small) + name for name in ("binder", "susceptibility")
+    )
     if (beta := scaling.crossing(small[binder], large[binder])) is None:
         return {}
     at = beta[:, None]
@@ -154,7 +168,9 @@ def _crossing(small: Mapping[str, Curve], large: Mapping[str, Curve], ratio: flo
             return np.asarray(np.log(quotient[:, 0]) / np.log(ratio))
 
     found = {"beta": beta, "binder": small[binder](at)[:, 0], "nu": 1 / exponent(binder, 1)}
-    return found | ({"gamma_over_nu": exponent(susceptibility, 0)} if susceptibility in small else {})
+    return found | (
+        {"gamma_over_nu": exponent(susceptibility, 0)} if susceptibility in small else {}
+    )
 
 
 def _limit(replicas: Mapping[Any, Mapping[str, Floats]]) -> tuple[tuple[float, float, float], str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sweep.errors import InputError
 from sweep.execution.clusters import Where
-from sweep.model import Model, Named
+from sweep.model import Model, Named, Parameters
 from sweep.statistics import reweighting
 from sweep.statistics.binning import BLOCK, Floats
 from sweep.statistics.reweighting import Histogram, HistogramBuilder
@@ -47,9 +47,14 @@ class Collect:
         stride = 2 ** max(int(np.log2(min(max(self.taus[1] / 8, 1), BLOCK))), 0)
         model, p, builder = context.model, context.parameters(self.point), None
         assert model.hamiltonian is not None
-        samples = sum(len(range(-(-self.first // stride) * stride, n, stride)) for n in self.chains.values())
+        samples = sum(
+            len(range(-(-self.first // stride) * stride, n, stride)) for n in self.chains.values()
+        )
         for series in self._pieces(context, stride):
-            energies, observables = model.hamiltonian(series, p), list(model.observe(series, p).values())
+            energies, observables = (
+                model.hamiltonian(series, p),
+                list(model.observe(series, p).values()),
+            )
             builder = builder or HistogramBuilder(energies, len(observables), samples)
             builder.add(energies, observables)
         assert builder is not None
@@ -62,7 +67,9 @@ class Collect:
             assert checkpoint is not None
             for piece in stored.read(checkpoint, -(-self.first // stride) * stride, length):
                 for at in range(0, len(next(iter(piece.values()))), step := 4 * BLOCK * stride):
-                    yield Named({k: x[at : at + step : stride].astype(float) for k, x in piece.items()})
+                    yield Named(
+                        {k: x[at : at + step : stride].astype(float) for k, x in piece.items()}
+                    )
 
 
 @dataclass(frozen=True)
@@ -84,21 +91,34 @@ class Reweight:
         betas = reweighting.natural_grid(runs) if self.betas is None else self.betas
         means, model = reweighting.reweight(runs, betas), context.model
         p = context.parameters(self.points[0].point)
-        values = np.stack([model.derive(p._replace(beta=float(b)))(means[:, :, k]) for k, b in enumerate(betas)], -1)
+        values = np.stack(
+            [model.derive(p._replace(beta=float(b)))(means[:, :, k]) for k, b in enumerate(betas)],
+            -1,
+        )
         values[:, :, np.isnan(means[0, 0])] = np.nan
         found = zip(model.results_at(p), values, strict=True)
-        return {name: Curve(betas, replicas) for name, replicas in found if name not in _NOT_THERMAL}
+        return {
+            name: Curve(betas, replicas) for name, replicas in found if name not in _NOT_THERMAL
+        }
 
 
-def curves(store: Store, model: Model, betas: Floats | None, where: Where) -> dict[Others, dict[str, Curve]]:
+def can_reweight(model: Model, p: Parameters) -> bool:
+    """Whether a point samples exp(-β H) for an H that its series give."""
+    ones = Named({name: np.ones(1) for name in model.series_at(p)})
+    return bool(hasattr(p, "beta") and model.hamiltonian and model.hamiltonian(ones, p) is not None)
+
+
+def curves(
+    store: Store, model: Model, betas: Floats | None, where: Where
+) -> dict[Others, dict[str, Curve]]:
     """Every result's curve, at `betas` or else on a fine grid. Only `ok` points go in."""
     manifest, groups = store.manifest, defaultdict(list)
     for key, record in store.records.items():
         point = manifest.point(key)
-        p = model.at(manifest.fixed | point.along)
-        ones = Named({name: np.ones(1) for name in model.series_at(p)})
-        if not hasattr(p, "beta") or not model.hamiltonian or model.hamiltonian(ones, p) is None:
-            raise InputError(f"the model '{model.name}' has no hamiltonian to reweight with, as it was run")
+        if not can_reweight(model, model.at(manifest.fixed | point.along)):
+            raise InputError(
+                f"the model '{model.name}' has no hamiltonian to reweight with, as it was run"
+            )
         if store.status(key) == "ok":
             chains = {manifest.chain(point, chain): record.lengths[chain] for chain in record.used}
             taus = np.nan_to_num(record.numbers[2] / point.every, nan=0.5)

@@ -19,7 +19,12 @@ from sweep.study.workflow import Source
 
 
 def reweight(
-    store: str | os.PathLike[str], beta: Any = None, *, T: Any = None, workflow: Source | None = None, **where: Any
+    store: str | os.PathLike[str],
+    beta: Any = None,
+    *,
+    T: Any = None,
+    workflow: Source | None = None,
+    **where: Any,
 ) -> xr.Dataset:
     """Results and their errors at other β, by multiple-histogram reweighting of the `ok` points.
 
@@ -47,14 +52,16 @@ def reweight(
 
     manifest = opened.manifest
     others = {name: sorted(values) for name, values in manifest.axes.items() if name != "beta"}
-    axes, variables = {"beta": betas, **others}, {}
+    axes, variables = {"beta": betas, **others}, dict[str, Any]()
     for name in manifest.results:
         if found and not any(name in by_result for by_result in found.values()):
             continue
-        numbers = np.full((2, *map(len, axes.values())), np.nan)
+        numbers: Any = np.full((2, *map(len, axes.values())), np.nan)
         for values, by_result in found.items():
             if curve := by_result.get(name):
-                at = (along.index(value) for along, value in zip(others.values(), values, strict=True))
+                at = (
+                    along.index(value) for along, value in zip(others.values(), values, strict=True)
+                )
                 errors = error(curve.replicas)
                 numbers[:, :, *at] = np.where(np.isnan(errors), np.nan, curve.replicas[0]), errors
         variables |= datasets.result_variables(manifest, name, list(axes), numbers)

@@ -38,7 +38,9 @@ def _array(content: bytes) -> NDArray[Any]:
     except (ValueError, EOFError) as error:
         raise InputError(f"it is not a readable array of numbers: {error}") from None
     if values.ndim == 2 and values.shape[0] > values.shape[1] > 1 and values.shape[1] < 16:
-        raise InputError(f"an array is read as [chain, sample], and {values.shape} looks transposed")
+        raise InputError(
+            f"an array is read as [chain, sample], and {values.shape} looks transposed"
+        )
     return np.asarray(values.ravel() if values.ndim == 2 and values.shape[1] == 1 else values)
 
 
@@ -47,8 +49,10 @@ def _columns(text: str, decimal: str | None, wanted: Sequence[str]) -> dict[str,
         raise InputError("it is not UTF-8 text or a .npy array; save it as UTF-8 CSV")
     raw = text.translate({0x2212: "-", 0xA0: " ", 0x1A: None}).splitlines()
     # A comment starts a line or follows a space, which leaves a spreadsheet's #N/A to be refused.
-    lines = [re.sub(r"(^|\s)#(?![A-Z/0]+[!?]|N/A).*", "", line) if "#" in line else line for line in raw]
-    numbers = [k for k, line in enumerate(lines) if line.strip(" \t,;\"")]
+    lines = [
+        re.sub(r"(^|\s)#(?![A-Z/0]+[!?]|N/A).*", "", line) if "#" in line else line for line in raw
+    ]
+    numbers = [k for k, line in enumerate(lines) if line.strip(' \t,;"')]
     if not numbers:
         raise InputError("it holds no numbers")
     body = [lines[k] for k in numbers[len(numbers) // 2 :][:_SAMPLED_LINES]]
@@ -59,7 +63,11 @@ def _columns(text: str, decimal: str | None, wanted: Sequence[str]) -> dict[str,
     first = next((k for k, fields in enumerate(head) if _is_data(fields, typical)), None)
     if first is None:
         raise InputError("it holds no columns of numbers")
-    numeric = [k for k, field in enumerate(head[first]) if _is_number(field) or _is_number([*typical, *[""] * k][k])]
+    numeric = [
+        k
+        for k, field in enumerate(head[first])
+        if _is_number(field) or _is_number([*typical, *[""] * k][k])
+    ]
     names = _names(raw[: numbers[first]], separator, len(head[first]), numeric)
     numbers = numbers[first:]
     cells = _cells([lines[k] for k in numbers], separator, len(head[first]), numbers)
@@ -78,13 +86,25 @@ def _separator(body: Sequence[str], top: Sequence[str], decimal: str | None) -> 
     unquoted = [re.sub(r'"[^"]*"', "0", line) for line in body]
     if any(";" in line for line in unquoted):
         return ";"
-    spaced = "\t" if any(re.search(r"\t\t|^\t|\t$", x) or re.search(r"[^\t\s] +[^\t\s].*\t", x) for x in unquoted) else None
+    spaced = (
+        "\t"
+        if any(
+            re.search(r"\t\t|^\t|\t$", x) or re.search(r"[^\t\s] +[^\t\s].*\t", x) for x in unquoted
+        )
+        else None
+    )
     words = [word for line in unquoted for word in line.split()]
     if not any("," in word for word in words):
         return spaced
-    if decimal == "." or not all(re.fullmatch(r"[^,]*|[-+]?\d+,\d+([eE][-+]?\d+)?", w) for w in words):
+    if decimal == "." or not all(
+        re.fullmatch(r"[^,]*|[-+]?\d+,\d+([eE][-+]?\d+)?", w) for w in words
+    ):
         return ","
-    if decimal == "," or any(len(line.split()) > 1 for line in unquoted) or not all("," in w for w in words):
+    if (
+        decimal == ","
+        or any(len(line.split()) > 1 for line in unquoted)
+        or not all("," in w for w in words)
+    ):
         return spaced
     headers = [line for line in top if line.strip() and not _NUMBER.fullmatch(line.strip())]
     if headers and headers[-1].count(",") == 1:
@@ -115,33 +135,59 @@ def _is_data(fields: Sequence[str], typical: Sequence[str]) -> bool:
     return len(fields) == len(typical) and any(has_numbers) and all(a for a, _ in pairs[:1])
 
 
-def _names(above: Sequence[str], separator: str | None, count: int, numeric: Sequence[int]) -> dict[int, str]:
+def _names(
+    above: Sequence[str], separator: str | None, count: int, numeric: Sequence[int]
+) -> dict[int, str]:
     """From the nearest line above the data that has a field for each column, comment or not."""
-    candidates = (_fields(line.lstrip("# "), separator) for line in reversed(above[-_SAMPLED_LINES:]))
+    candidates = (
+        _fields(line.lstrip("# "), separator) for line in reversed(above[-_SAMPLED_LINES:])
+    )
     header = next((fields for fields in candidates if len(fields) == count), [""] * count)
-    return {k: header[k] if header[k] and header.count(header[k]) == 1 else f"column {k + 1}" for k in numeric}
+    return {
+        k: header[k] if header[k] and header.count(header[k]) == 1 else f"column {k + 1}"
+        for k in numeric
+    }
 
 
 def _choose(wanted: str, names: dict[int, str]) -> int:
     for k, name in names.items():
         if wanted == name or (wanted == str(k + 1) and wanted not in names.values()):
             return k
-    raise InputError(f"--column: there are no numbers in '{wanted}'; {suggestion(wanted, names.values())}")
+    raise InputError(
+        f"--column: there are no numbers in '{wanted}'; {suggestion(wanted, names.values())}"
+    )
 
 
-def _cells(lines: Sequence[str], separator: str | None, count: int, numbers: Sequence[int]) -> pd.DataFrame:
+def _cells(
+    lines: Sequence[str], separator: str | None, count: int, numbers: Sequence[int]
+) -> pd.DataFrame:
     text = "\n".join(line.rstrip(f" {separator or ''}") for line in lines)
     try:
         return pd.read_csv(
-            io.StringIO(text), sep=separator or r"\s+", header=None, dtype=object, na_filter=False, skipinitialspace=True
+            io.StringIO(text),
+            sep=separator or r"\s+",
+            header=None,
+            dtype=object,
+            na_filter=False,
+            skipinitialspace=True,
         )
     except pd.errors.ParserError:
-        long = (k for k, line in zip(numbers, lines, strict=True) if len(_fields(line, separator)) > count)
+        long = (
+            k
+            for k, line in zip(numbers, lines, strict=True)
+            if len(_fields(line, separator)) > count
+        )
         at = next(long, None)
-        raise InputError("a quotation mark is not closed" if at is None else f"line {at + 1} has more than {count} column(s)") from None
+        raise InputError(
+            "a quotation mark is not closed"
+            if at is None
+            else f"line {at + 1} has more than {count} column(s)"
+        ) from None
 
 
-def _values(cells: "pd.Series[Any]", decimal: str | None, numbers: Sequence[int], name: str) -> NDArray[np.float64]:
+def _values(
+    cells: "pd.Series[Any]", decimal: str | None, numbers: Sequence[int], name: str
+) -> NDArray[np.float64]:
     filled = np.flatnonzero(cells.to_numpy() != "")
     words = cells.to_numpy()[: filled[-1] + 1]  # a column may end before the others
     text = "\n".join(words)
@@ -149,7 +195,10 @@ def _values(cells: "pd.Series[Any]", decimal: str | None, numbers: Sequence[int]
         with_comma = [word.strip() for word in words if "," in word]
         grouped = all(re.fullmatch(_GROUPED + r"(\.\d*)?", word) for word in with_comma)
         if decimal is None and grouped and "." not in text:
-            raise InputError(f"in {name}, '{with_comma[0]}' has a comma for decimals or for thousands; say --decimal , or --decimal .")
+            raise InputError(
+                f"in {name}, '{with_comma[0]}' has a comma for decimals or for thousands; "
+                "say --decimal , or --decimal ."
+            )
         if grouped and decimal != ",":
             text = text.replace(",", "")
         elif decimal != "." and "." not in text:
@@ -162,7 +211,9 @@ def _values(cells: "pd.Series[Any]", decimal: str | None, numbers: Sequence[int]
     if not (finite := np.isfinite(values)).all():
         at = int(finite.argmin())
         problem = f"has '{words[at].strip()}'" if words[at].strip() else "is empty"
-        raise InputError(f"line {numbers[at] + 1}: {name} {problem}, where a finite number should be")
+        raise InputError(
+            f"line {numbers[at] + 1}: {name} {problem}, where a finite number should be"
+        )
     return values
 
 

@@ -28,13 +28,19 @@ def _option(text: str, *names: str, metavar: str | None = None) -> Any:
 
 
 Workflows = Annotated[list[Path], typer.Argument(metavar="WORKFLOW...", help="TOML files.")]
-StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="A path or URL, or its workflow file.")]
-StoreOption = Annotated[str | None, _option("Use this path or URL, not the workflow's.", metavar="S")]
+StoreArgument = Annotated[
+    str, typer.Argument(metavar="STORE", help="A path or URL, or its workflow file.")
+]
+StoreOption = Annotated[
+    str | None, _option("Use this path or URL, not the workflow's.", metavar="S")
+]
 Workers = Annotated[int | None, _option("Local processes; by default one per core.", metavar="N")]
 Scheduler = Annotated[str | None, _option("Use a running Dask scheduler.", metavar="ADDRESS")]
 Cluster = Annotated[Path | None, _option("Start the cluster in this TOML file.", metavar="FILE")]
 Workflow = Annotated[str | None, _option("Where a model of your own is named.", metavar="FILE")]
-Accept = Annotated[bool, _option("The model's code changed, but not its samples.", "--accept-code-change")]
+Accept = Annotated[
+    bool, _option("The model's code changed, but not its samples.", "--accept-code-change")
+]
 Provisional = Annotated[bool, _option("Also show numbers that cannot be trusted.", "--provisional")]
 Csv = Annotated[bool, _option("Print every variable as CSV.", "--csv")]
 Json = Annotated[bool, _option("Print JSON.", "--json")]
@@ -63,7 +69,9 @@ def run(
 
     groups = by_store(workflows, store)
     with compute_on(None, workers, scheduler, cluster) as where:
-        plans = [make_plan(group, location, accept_code_change) for location, group in groups.items()]
+        plans = [
+            make_plan(group, location, accept_code_change) for location, group in groups.items()
+        ]
         found = [(execute(one, where), one.asked()) for one in plans]
 
     from sweep.cli import tables
@@ -72,7 +80,9 @@ def run(
 
 
 @app.command()
-def plan(workflows: Workflows, store: StoreOption = None, accept_code_change: Accept = False) -> None:
+def plan(
+    workflows: Workflows, store: StoreOption = None, accept_code_change: Accept = False
+) -> None:
     """Count the chains, CPU time and bytes of a run, and write nothing."""
     from sweep.study.running import by_store
 
@@ -146,7 +156,9 @@ def critical(
 @app.command()
 def report(
     store: StoreArgument,
-    output: Annotated[Path | None, _option("By default, the store's name with .html.", "--output", "-o")] = None,
+    output: Annotated[
+        Path | None, _option("By default, the store's name with .html.", "--output", "-o")
+    ] = None,
     workflow: Workflow = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -160,9 +172,15 @@ def report(
 @app.command()
 def analyze(
     file: Annotated[Path, typer.Argument(help="Text columns, or a .npy array.")],
-    column: Annotated[list[str] | None, _option("Only this column, by name or number from 1.", metavar="C")] = None,
-    discard: Annotated[int | None, _option("Samples to cut; by default, automatic.", metavar="N")] = None,
-    decimal: Annotated[str | None, _option("The decimal mark, if it is ambiguous.", metavar=".|,")] = None,
+    column: Annotated[
+        list[str] | None, _option("Only this column, by name or number from 1.", metavar="C")
+    ] = None,
+    discard: Annotated[
+        int | None, _option("Samples to cut; by default, automatic.", metavar="N")
+    ] = None,
+    decimal: Annotated[
+        str | None, _option("The decimal mark, if it is ambiguous.", metavar=".|,")
+    ] = None,
     provisional: Provisional = False,
     json: Json = False,
 ) -> None:
@@ -204,7 +222,9 @@ def main() -> NoReturn:
     try:
         app(prog_name="sweep")
     except (SweepError, OSError) as error:
-        remedy = "; run the workflow again to recompute it" * (isinstance(error, DamageError) and "zarr.json" not in str(error))
+        remedy = "; run the workflow again to recompute it" * (
+            isinstance(error, DamageError) and "zarr.json" not in str(error)
+        )
         print(f"error: {error}{remedy}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     finally:

@@ -18,9 +18,12 @@ if TYPE_CHECKING:
 
 _QUOTABLE = ("ok", "constant")
 _MOST_ADVICE = 12
+_ANALYSIS = ("mean", "err", "tau", "tau_err", "status", "advice", "discarded")
 
 
-def show_results(results: "xr.Dataset", form: str = "table", only: Collection[tuple[Any, ...]] | None = None) -> int:
+def show_results(
+    results: "xr.Dataset", form: str = "table", only: Collection[tuple[Any, ...]] | None = None
+) -> int:
     """Print the points that were asked for, and advice on those without an estimate."""
     from sweep.store.datasets import readable, rows
 
@@ -38,7 +41,7 @@ def show_results(results: "xr.Dataset", form: str = "table", only: Collection[tu
     for row in advised[:_MOST_ADVICE]:
         _note(f"{label({name: row[name] for name in axes})}: {row['status']}. {row['advice']}")
     if len(advised) > _MOST_ADVICE:
-        _note(f"... and {len(advised) - _MOST_ADVICE:,} more; `sweep results --csv` has the advice for all.")
+        _note(f"... and {len(advised) - _MOST_ADVICE:,} more, in `sweep results --csv`.")
     return 0 if table.status.isin(_QUOTABLE).all() else 3
 
 
@@ -52,12 +55,20 @@ def show_progress(store: str) -> None:
     progress = open_progress(store)
     table = rows(progress).query("status != 'not_requested'")
     shown = table[list(progress.status.dims)].astype(str)
-    shown["sweeps"] = [f"{done:,} of {asked:,}" for done, asked in zip(table.done, table.asked, strict=True)]
-    shown["progress"] = [f"{int(100 * done / max(asked, 1))}%" for done, asked in zip(table.done, table.asked, strict=True)]
+    shown["sweeps"] = [
+        f"{done:,} of {asked:,}" for done, asked in zip(table.done, table.asked, strict=True)
+    ]
+    shown["progress"] = [
+        f"{int(100 * done / max(asked, 1))}%"
+        for done, asked in zip(table.done, table.asked, strict=True)
+    ]
     _print(shown.assign(status=table.status))
     running = ", ".join(holders(files_at(store)))
     finished = f"{(table.status != 'incomplete').sum():,} of {len(table):,} points are finished."
-    _note(f"{finished} " + (f"The store is claimed by {running}." if running else "No run is going on."))
+    _note(
+        f"{finished} "
+        + (f"The store is claimed by {running}." if running else "No run is going on.")
+    )
 
 
 def show_critical(found: "xr.Dataset", as_json: bool) -> int:
@@ -81,17 +92,25 @@ def show_analyses(found: Mapping[str, "Analysis"], as_json: bool) -> int:
     """Print each series' estimate, its blocking table and the cost of measuring less often."""
     documents = []
     for name, one in found.items():
-        blocking = one.blocking.to_dataframe().reset_index()[["level", "bin_size", "bins", "plain", "improved", "plain_err", "improved_err"]]
+        blocking = one.blocking.to_dataframe().reset_index()[
+            ["level", "bin_size", "bins", "plain", "improved", "plain_err", "improved_err"]
+        ]
         thinning = one.thinning.to_dataframe().reset_index()[: None if one.err > 0 else 0]
         if as_json:
-            fields = {key: value for key, value in vars(one).items() if key in one.__match_args__ and key[0] != "_"}
-            documents.append({"name": name, **fields, "blocking": blocking.to_dict("records"), "thinning": thinning.to_dict("records")})
+            fields = {key: getattr(one, key) for key in _ANALYSIS}
+            tables = {"blocking": blocking, "thinning": thinning}
+            documents.append(
+                {"name": name} | fields | {k: t.to_dict("records") for k, t in tables.items()}
+            )
             continue
         mean, tau = with_error(one.mean, one.err), with_error(one.tau, one.tau_err)
         print(f"{name}: mean {mean}, tau_int {tau}, discarded {one.discarded:,}, {one.status}")
         if one.advice:
             _note(one.advice)
-        for title, table in {"Blocking: n * error^2, and the error": blocking, "Measuring less often": thinning}.items():
+        for title, table in {
+            "Blocking: n * error^2, and the error": blocking,
+            "Measuring less often": thinning,
+        }.items():
             if len(table) and one.status != "constant":
                 print(f"\n{title}\n{table.to_string(index=False, float_format='{:.4g}'.format)}")
         print()

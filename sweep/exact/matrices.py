@@ -91,7 +91,7 @@ def metropolis_matrix(pi: ArrayLike, proposal: ArrayLike, acceptance: str = "met
     flow, proposed = weights[:, None] * steps, steps > 0
     rule = np.vectorize(RULES[acceptance], otypes=[float])
     steps[proposed] *= rule(flow.T[proposed] / flow[proposed])
-    return steps + np.diag((1 - steps.sum(axis=1)).clip(min=0))
+    return np.asarray(steps + np.diag((1 - steps.sum(axis=1)).clip(min=0)))
 
 
 def autocorrelation(matrix: ArrayLike, values: ArrayLike, lags: int) -> Floats:

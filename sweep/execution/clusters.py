@@ -113,7 +113,7 @@ def _safe_options(kind: Any, file: ClusterFile) -> dict[str, Any]:
             options["security"] = library.Security.temporary()
         options["security"] = options["security"] or None
     if "LocalCluster" in ancestors:
-        defaults = {"n_workers": 0} if file.size else {}
+        defaults: dict[str, Any] = {"n_workers": 0} if file.size else {}
         defaults |= {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": address}
         return defaults | {"worker_dashboard_address": NO_DASHBOARD} | options
     if "JobQueueCluster" in ancestors:

@@ -79,7 +79,7 @@ class Dispatcher:
 
     def _next_batch(self, threads: int) -> list[_Entry]:
         budget = min(_BATCH_SECONDS, self.seconds, max(self._waiting_seconds / (4 * threads), 0.02))
-        batch, seconds = [], 0.0
+        batch, seconds = list[_Entry](), 0.0
         while self._waiting and len(batch) < _MAX_BATCH:
             entry = self._waiting[0]
             apart = entry.alone or bool(entry.job.parts())

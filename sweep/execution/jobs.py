@@ -69,16 +69,13 @@ def run_batch(context: Context, jobs: Sequence[Job], seconds: float, *parts: Any
 def _failure(context: Context, error: Exception) -> Failure:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return Failure("fatal", f"cannot write to the store: {error.strerror}")
-    if isinstance(error, SweepError):
-        kind = (
-            "damage"
-            if isinstance(error, DamageError)
-            else "input"
-            if isinstance(error, InputError)
-            else "error"
-        )
-        return Failure(kind, str(error))  # type: ignore[arg-type]
-    return Failure("error", context.describe(error))
+    if isinstance(error, DamageError):
+        return Failure("damage", str(error))
+    if isinstance(error, InputError):
+        return Failure("input", str(error))
+    return Failure(
+        "error", str(error) if isinstance(error, SweepError) else context.describe(error)
+    )
 
 
 @functools.cache

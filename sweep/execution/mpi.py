@@ -1,4 +1,4 @@
-"""One MPI allocation as a cluster: rank 0 schedules, rank 1 goes on as the client, the rest work."""
+"""One MPI allocation as a cluster: rank 0 schedules, rank 1 is the client, the rest work."""
 
 import contextlib
 import importlib

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sweep.jit import kernel
 from sweep.kernels import coins as coin_state
 from sweep.kernels.clusters import swendsen_wang, wolff
-from sweep.jit import kernel
 from sweep.kernels.layout import Layout
 from sweep.kernels.local import local_sweep
 from sweep.kernels.measure import (

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from sweep.kernels.coins import FIRST_PLANE, put_down, take_up, toss
 from sweep.jit import by_dimensions, inline, subroutine
+from sweep.kernels.coins import FIRST_PLANE, put_down, take_up, toss
 from sweep.kernels.local import other_colour
 from sweep.kernels.random import below, direction, uniform
 from sweep.kernels.simd import LANES, Words, item

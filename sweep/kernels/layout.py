@@ -121,7 +121,7 @@ def _turns(
 def _reads(target: NDArray[np.int32], source: NDArray[np.int32]) -> NDArray[np.int32]:
     """The read that brings each source bit to its target."""
     source = np.where(source < 0, target, source)  # a spin agrees with itself: no broken bond
-    return 64 * ((source >> 6) - (target >> 6)) + ((source - target) & 63)
+    return np.asarray(64 * ((source >> 6) - (target >> 6)) + ((source - target) & 63))
 
 
 def _groups(labels: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.bool_]]]:

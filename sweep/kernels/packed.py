@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.kernels.coins import toss
 from sweep.jit import inline
+from sweep.kernels.coins import toss
 from sweep.kernels.layout import COUNTS, FINAL, LIVE, MISSING, PARITY, READS, WORDS, Layout
 from sweep.kernels.simd import (
     LANES,

@@ -27,9 +27,8 @@ def sfc64(a: Any, b: Any, c: Any, counter: Any) -> tuple[Any, Any, Any, Any]:
 
 
 @inline
-def word(state: Words) -> np.uint64:
+def word(state: Words) -> Any:
     """64 random bits."""
-    out: np.uint64
     out, state[0], state[1], state[2] = sfc64(state[0], state[1], state[2], state[3])
     state[3] += np.uint64(1)
     return out

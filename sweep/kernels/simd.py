@@ -103,7 +103,7 @@ rotate = _operation(_vector, lambda b, v, right: _call(b, "fshr", _VECTOR, v, v,
 popcount = _operation(_vector, lambda b, v: _call(b, "ctpop", _VECTOR, v))
 total = _operation(types.int64, lambda b, v: _call(b, "vector.reduce.add", _WORD, v))
 nonzero = _operation(types.boolean, _nonzero)
-# Two scalar helpers: `array[i]` of a flat array of counts without numba's test for a negative index,
+# Two scalar helpers: `array[i]` of a flat array of counts without a test for a negative index,
 # and the upper word of a 128-bit product.
 item = _operation(types.int64, lambda b, array, i: _widen(b, b.load(b.gep(array, [i]))))
 high_product = _operation(types.int64, _high_product)

@@ -46,7 +46,8 @@ class Couplings(NamedTuple):
         """How often a sweep in fixed order proposes each flip.
 
         Moves that are sure to be accepted form closed cycles, so this must be below 1. It is ½ at
-        β = 0, where every move is sure, and at most 1 - 1/min(N, 256). Barker's rule has no sure move.
+        β = 0, where every move is sure, and at most 1 - 1/min(N, 256).
+        Barker's rule has no sure move.
         """
         if self.acceptance == "barker":
             return Decimal(1)
@@ -95,7 +96,7 @@ def colour_tables(
 
 @functools.lru_cache(maxsize=2)
 def waves(lattice: Lattice, fourier: bool, staggered: bool) -> NDArray[np.int32]:
-    """The weights of the measured sums. A `staggered` structure factor is taken about Néel order."""
+    """The weights of the measured sums. A `staggered` structure factor is about Néel order."""
     sign = 1 - 2 * lattice.parity().astype(np.int32)
     phases = lattice.phases() if fourier else []
     weights = np.empty((FOURIER + 2 * len(phases), *lattice.shape), np.int32)

@@ -44,7 +44,7 @@ def bin_chain(
         observed, count = observe(block), len(block[0])
         if not done:
             buffer, recent = np.empty((len(observed), count)), np.empty((len(observed), 0))
-        # Relative to the last sample, a chain that has come to rest has bins that are exactly equal.
+        # Relative to the last sample, a chain that has come to rest has exactly equal bins.
         shift, values = np.array([x[-1] for x in observed]), buffer[:, :count]
         for row, x, last in zip(values, observed, shift, strict=True):
             np.subtract(x, last, out=row)

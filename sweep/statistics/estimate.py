@@ -35,7 +35,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A point's results, whether or not the verdict allows them to be quoted. Times are in samples."""
+    """A point's results, whether or not they may be quoted. Times are in samples."""
 
     verdict: Verdict
     value: Floats
@@ -52,7 +52,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class _Pool:
-    """Chains on common bins. Values are relative to `origin`, which keeps small differences exact."""
+    """Chains on common bins. Values are relative to `origin`, to keep small differences exact."""
 
     bins: Bins
     rest: Floats  # [observable, chain]: the sums of the samples after the last bin
@@ -92,7 +92,7 @@ class _Pool:
 def estimate(
     chains: Sequence[Binned], starts: Sequence[str], derive: Derive, cut: Cut = "auto"
 ) -> Estimate:
-    """Reduce a point. `starts` names each chain's start, and is all "" for data of unknown origin."""
+    """Reduce a point. `starts` names each chain's start, or is all "" if they are unknown."""
     whole = _Pool.of(chains)
     late, _, scatter = merge_moments([(c.late, c.late_mean, c.late_scatter) for c in chains])
     variance = np.maximum(np.diag(scatter) / late, 0)

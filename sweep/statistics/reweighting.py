@@ -1,7 +1,7 @@
 """Multiple-histogram reweighting (Ferrenberg and Swendsen), with jackknife replicas.
 
-Each run is kept as a fine histogram of H, with the sums of the observables in every bin. Weights are
-evaluated at each bin's mean H, which is exact wherever a bin holds a single energy.
+Each run is kept as a fine histogram of H, with the sums of the observables in every bin. Weights
+are evaluated at each bin's mean H, which is exact wherever a bin holds a single energy.
 """
 
 import itertools
@@ -95,7 +95,10 @@ def _overlapping(runs: Sequence[Histogram]) -> list[list[Histogram]]:
     """Runs whose energies do not meet say nothing about each other's normalisation."""
     groups = [[runs[0]]]
     for warm, cool in itertools.pairwise(runs):
-        shared = warm.counts[warm.energies <= cool.energies[-1]], cool.counts[cool.energies >= warm.energies[0]]
+        shared = (
+            warm.counts[warm.energies <= cool.energies[-1]],
+            cool.counts[cool.energies >= warm.energies[0]],
+        )
         if min(counts.sum() for counts in shared) < 5:
             groups.append([])
         groups[-1].append(cool)

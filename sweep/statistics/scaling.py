@@ -35,7 +35,8 @@ class Curve:
         beta = np.broadcast_to(beta, (len(self.replicas), beta.shape[1]))
         out, rows = np.full(beta.shape, np.nan), np.arange(len(beta))[:, None]
         supported = np.isfinite(self.replicas).all(axis=0)
-        for stretch in np.ma.clump_unmasked(np.ma.masked_array(self.betas, ~supported)):
+        edges = np.flatnonzero(np.diff(supported, prepend=False, append=False))
+        for stretch in map(slice, edges[::2], edges[1::2]):
             x = self.betas[stretch]
             inside = (x[0] <= beta[0]) & (beta[0] <= x[-1])
             if len(x) >= 4 and inside.any():
@@ -84,7 +85,7 @@ def extrapolate(
 ) -> tuple[float, float, float]:
     """β_c with its statistical and systematic error, from two or more crossings [replica, pair].
 
-    The last three are fitted to β_c + a L^(-ω - 1/ν) (1 - s^(-ω)) / (s^(1/ν) - 1), where the pair is
+    The last three are fitted to β_c + a L^(-ω - 1/ν) (1 - s^(-ω)) / (s^(1/ν) - 1), for the pair
     (L, sL). The systematic error spans `OMEGAS`, and any real change when the smallest is dropped.
     """
 
@@ -102,4 +103,8 @@ def extrapolate(
     centre = limits.mean(axis=0)
     change = fit(2).mean(axis=0) - centre
     unexplained = max(change[0] ** 2 - error(change) ** 2, 0)
-    return centre[0], float(error(centre)), float(np.sqrt(np.ptp(limits[:, 0]) ** 2 / 4 + unexplained))
+    return (
+        centre[0],
+        float(error(centre)),
+        float(np.sqrt(np.ptp(limits[:, 0]) ** 2 / 4 + unexplained)),
+    )

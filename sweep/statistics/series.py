@@ -46,7 +46,7 @@ class Analysis:
 
     @cached_property
     def blocking(self) -> "xr.Dataset":
-        """The `plain` and `improved` estimates of n · error² by `level`, and the errors they give."""
+        """The `plain` and `improved` estimates of n · error² by `level`, and their errors."""
         import xarray as xr
 
         levels = self._bins().levels()

@@ -1,7 +1,7 @@
 """One chain's chunks and checkpoints.
 
 A checkpoint vouches for the chain up to its length: it lists the checksum of every full chunk, and
-holds the unfinished one. Readers trust nothing else. Because a chain always yields the same samples,
+holds the unfinished one. Readers trust nothing else. Since a chain always yields the same samples,
 tasks may repeat or overlap: a full chunk never changes, and no write makes the chain shorter.
 """
 
@@ -153,7 +153,9 @@ class ChainWriter:
     def __init__(self, stored: StoredChain, dtypes: dict[str, str], resumed: Checkpoint | None):
         self.stored, self.dtypes = stored, dtypes
         self.samples = resumed.samples if resumed else 0
-        self._checksums = {s: resumed.checksums[s].tolist() if resumed else [] for s in dtypes}
+        self._checksums: dict[str, list[int]] = {
+            s: resumed.checksums[s].tolist() if resumed else [] for s in dtypes
+        }
         self._buffers = {series: np.empty(stored.chunk, dtype) for series, dtype in dtypes.items()}
         for series, content in resumed.unfinished.items() if resumed else ():
             encoding.decode(content, self._buffers[series])

@@ -31,7 +31,7 @@ class Claim:
         self._heart = threading.Thread(target=self._keep_beating, daemon=True)
 
     def __enter__(self) -> "Claim":
-        # Write first and look afterwards: of two runs that start together, at least one sees the other.
+        # Write first, then look: of two runs that start together, at least one sees the other.
         self._beat()
         self._heart.start()
         try:

@@ -105,8 +105,8 @@ def diagnostics(store: Store) -> xr.Dataset:
     manifest, dims = store.manifest, list(store.manifest.axes)
     shape, names = tuple(map(len, manifest.axes.values())), list(manifest.results)
     levels = max((record.blocking.shape[2] for record in store.records.values()), default=0)
-    by_start = np.full((2, *shape, len(manifest.starts), len(names)), np.nan)
-    blocking = np.full((2, *shape, len(names), max(levels, 1)), np.nan, np.float32)
+    by_start: Any = np.full((2, *shape, len(manifest.starts), len(names)), np.nan)
+    blocking: Any = np.full((2, *shape, len(names), max(levels, 1)), np.nan, np.float32)
     sigmas = np.full(shape, np.nan)
     for key, record in store.records.items():
         columns, sigmas[key] = [names.index(name) for name in record.names], record.starts_sigmas
@@ -139,7 +139,7 @@ def diagnostics(store: Store) -> xr.Dataset:
             {"long_name": "n · error², improved"},
         ),
     }
-    axes = {
+    axes: dict[str, Sequence[Any]] = {
         **manifest.axes,
         "start": manifest.starts,
         "result": names,
@@ -158,7 +158,9 @@ def rows(dataset: xr.Dataset) -> pd.DataFrame:
     """One row for each point, with the coordinates as the first columns."""
     dims = max((variable.dims for variable in dataset.data_vars.values()), key=len)
     table = dataset.expand_dims("_").to_dataframe(["_", *dims]).reset_index()
-    return table[[*dims, *(name for name in dataset.coords if name not in dims), *dataset.data_vars]]
+    return table[
+        [*dims, *(name for name in dataset.coords if name not in dims), *dataset.data_vars]
+    ]
 
 
 def with_errors(table: pd.DataFrame, names: Iterable[str]) -> dict[str, list[str]]:
@@ -168,8 +170,10 @@ def with_errors(table: pd.DataFrame, names: Iterable[str]) -> dict[str, list[str
 
 def readable(table: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
     """The `rows` of results as text: values with their errors, the longest τ, and the status."""
-    names = [name for name in table if f"{name}_tau_err" in table]
+    names = [str(name) for name in table if f"{name}_tau_err" in table]
     taus = table[[f"{name}_tau" for name in names]].max(axis=1)
     longest = ["-" if np.isnan(tau) else f"{tau:.0f}" if tau > 10 else f"{tau:.2g}" for tau in taus]
-    shown = table[list(axes)].map(lambda value: f"{value:.7g}" if isinstance(value, float) else str(value))
+    shown = table[list(axes)].map(
+        lambda value: f"{value:.7g}" if isinstance(value, float) else str(value)
+    )
     return shown.assign(**with_errors(table, names), tau=longest, status=table.status)

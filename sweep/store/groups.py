@@ -17,7 +17,7 @@ _codecs: Any = zarr.codecs
 
 def write_series_metadata(files: Files, manifest: Manifest) -> None:
     """Describe the arrays whose chunks the workers write."""
-    axes = series.chain_axes(manifest)
+    axes = manifest.chain_axes
     coordinates = datasets.coordinates(manifest, axes) | {
         "measure_every": series.measure_every(manifest)
     }

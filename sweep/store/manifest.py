@@ -23,7 +23,7 @@ class Point:
     """One point of a store."""
 
     key: Key
-    along: dict[str, Value] = field(compare=False)  # its value on each axis
+    along: dict[str, Any] = field(compare=False)  # its value on each axis
     every: int = field(compare=False)  # sweeps per sample
 
     def __str__(self) -> str:
@@ -98,6 +98,11 @@ class Manifest:
     @cached_property
     def _positions(self) -> dict[str, dict[Value, int]]:
         return {name: {v: k for k, v in enumerate(values)} for name, values in self.axes.items()}
+
+    @property
+    def chain_axes(self) -> dict[str, list[Any]]:
+        """The point axes, then the seed and the start."""
+        return {**self.axes, "seed": self.seeds, "start": self.starts}
 
     @property
     def cells(self) -> int:

@@ -19,11 +19,6 @@ from sweep.store.store import Store
 _SAMPLES_PER_TASK = 2**22
 
 
-def chain_axes(manifest: Manifest) -> dict[str, list[Any]]:
-    """The axes of the series, but for the last."""
-    return {**manifest.axes, "seed": manifest.seeds, "start": manifest.starts}
-
-
 def measure_every(manifest: Manifest) -> xr.DataArray:
     """Sweeps per sample: one number, or one for each size if they differ."""
     attributes = {"long_name": "sweeps per sample", "units": "sweeps"}
@@ -44,7 +39,7 @@ def labels(manifest: Manifest, series: str) -> dict[str, str]:
 
 def open_series(store: Store) -> xr.Dataset:
     """Every series, over (*point axes, seed, start, sample), with NaN where nothing is written."""
-    manifest, axes = store.manifest, chain_axes(store.manifest)
+    manifest, axes = store.manifest, store.manifest.chain_axes
     known = {key: record.lengths for key, record in store.records.items()}
     order = [np.argsort(values) for values in axes.values()]
     shape, step = (*map(len, order), manifest.samples), min(manifest.samples, _SAMPLES_PER_TASK)

@@ -86,7 +86,7 @@ class Advance:
         writer = ChainWriter(
             stored, {n: series.dtype for n, series in chain.series.items()}, resumed
         )
-        # Calls grow from a few milliseconds, in case the expected pace is far off, up to the deadline.
+        # Calls start at a few milliseconds and grow, in case the expected pace is far off.
         count = max(int(min(0.02, (deadline - time.monotonic()) / 4) / self.pace), 1)
         while True:
             space, began = writer.space(min(count, end - writer.samples)), time.monotonic()

@@ -28,12 +28,11 @@ def extended(
             f"grid: the store would span {manifest.cells:,} points, and the limit is {MAX_CHAINS:,}"
         )
     run = [workflow.request for workflow in workflows]
-    manifest = replace(
+    return replace(
         manifest,
         runs=[*(earlier for earlier in manifest.runs if earlier != run), run],
         versions=_appended(manifest.versions, [__version__]),
     )
-    return manifest
 
 
 def _code(workflow: Workflow) -> str:

@@ -160,6 +160,6 @@ def _check_size(workflows: Sequence[Workflow], size: float) -> None:
         factor = math.ceil(1.1 * size / max(limit, 1))
         every = max(n for workflow in workflows for n in workflow.measure_every.values()) * factor
         raise InputError(
-            f"run.max_store_size: the store would take about {size_in_bytes(size)}, over the limit of "
-            f"{size_in_bytes(limit)}; raise it, or use measure_every = {every}"
+            f"run.max_store_size: the store would take about {size_in_bytes(size)}, over the "
+            f"limit of {size_in_bytes(limit)}; raise it, or use measure_every = {every}"
         )

@@ -1,21 +1,15 @@
-"""Reading a store, and reducing it again."""
+"""Reading a store."""
 
-import contextlib
-import functools
 import os
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
-from sweep.errors import DamageError, InputError, suggestion
-from sweep.request import label
+from sweep.errors import InputError, suggestion
 from sweep.store import datasets
 from sweep.store.chains import stored_sweeps
-from sweep.store.manifest import Key
 from sweep.store.store import Store
 
 if TYPE_CHECKING:
@@ -92,7 +86,7 @@ def open_configurations(store: Location, **values: Any) -> xr.DataArray:
     """
     opened = Store.open(store)
     manifest = opened.manifest
-    axes = {**manifest.axes, "seed": manifest.seeds, "start": manifest.starts}
+    axes = manifest.chain_axes
     chosen = {name: sorted(along) for name, along in axes.items()}
     for name, value in values.items():
         known = axes.get(name, [manifest.fixed.get(name)])

@@ -101,8 +101,11 @@ def find_model(store: Store, workflow: Source | None) -> Model:
     return model_of(store, None if workflow is None else Workflow.load(workflow).model)
 
 
-def gather(store: Store, model: Model, jobs: Mapping[K, Job], where: Where) -> dict[K, Any]:
+def gather(
+    store: Store, model: Model, jobs: Mapping[K, Job], where: Where | None = None
+) -> dict[K, Any]:
     """The results of jobs that only read."""
+    where = where or Where()
     results: dict[K, Any] = {}
 
     def keep(key: K, outcome: Any, attempts: int = 5) -> None:
@@ -151,4 +154,4 @@ def _learn_results(store: Store, model: Model, points: Iterable[Key]) -> None:
 
 
 def _number(given: int | str) -> float:
-    return scalar("discard", given, float) if isinstance(given, str) else given  # type: ignore[no-any-return]
+    return scalar("discard", given, float) if isinstance(given, str) else given

@@ -96,7 +96,7 @@ def axis(key: str, given: Any, kind: Any) -> list[Any]:
 
 
 def _range(key: str, given: Mapping[str, Any]) -> list[float]:
-    """Both ends are included. The arithmetic is exact, so values are the decimals that were meant."""
+    """Both ends are included. The arithmetic is exact, so values are the decimals meant."""
     parts = table(key, given, ("start", "stop", "num", "step"))
     if not {"start", "stop"} < set(parts) or len(parts) != 3:
         raise InputError(f"{key}: a range needs start, stop, and either num or step")
@@ -106,7 +106,7 @@ def _range(key: str, given: Mapping[str, Any]) -> list[float]:
     }
     span = exact["stop"] - exact["start"]
     if "num" in exact:
-        count, step = int(exact["num"]), span / max(exact["num"] - 1, 1)
+        count, step = int(exact["num"]), span / max(int(exact["num"]) - 1, 1)
     elif exact["step"] == 0:
         raise InputError(f"{key}.step: it must not be 0")
     else:

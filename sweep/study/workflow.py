@@ -11,7 +11,7 @@ from annotated_types import Interval
 from pydantic import ByteSize
 
 from sweep.errors import InputError, suggestion
-from sweep.model import Model, Parameters
+from sweep.model import Model, Parameters, Result, Series
 from sweep.models import BUILT_IN
 from sweep.request import BySize, Request, label, size_key
 from sweep.study import user_models
@@ -131,7 +131,8 @@ class Workflow:
 
     def _check_points(self) -> None:
         """Check each point, and gather the series and results that any of them has."""
-        self.series, self.results = {}, {}
+        self.series: dict[str, Series] = {}
+        self.results: dict[str, Result] = {}
         for point in self.request.points():
             self._check_point(p := self.model.at(self.fixed | point), point)
             try:

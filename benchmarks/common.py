@@ -1,0 +1,102 @@
+"""Timers, scratch stores and tables for the benchmarks."""
+
+import contextlib
+import json
+import math
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import llvmlite.binding
+import numba
+import pandas as pd
+from dask.system import CPU_COUNT
+
+import sweep
+from sweep.chain import Chain
+from sweep.models import BUILT_IN
+
+BETA_C = {"square": math.log(1 + math.sqrt(2)) / 2, "cubic": 0.221654626}
+ROOT = Path(__file__).parents[1]
+SWEEP = [sys.executable, "-m", "sweep"]
+
+
+def hardware():
+    name = numba.config.CPU_NAME or llvmlite.binding.get_host_cpu_name()
+    features = numba.config.CPU_FEATURES or llvmlite.binding.get_host_cpu_features().flatten()
+    widest = next((x for x in ("avx512f", "avx2", "neon") if f"+{x}" in features), "no AVX2")
+    return f"{name}, {widest}, {CPU_COUNT} cores, numba {numba.__version__}"
+
+
+def show(title, rows):
+    """Print rows (dicts, or a table) under a title."""
+    table = pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format, na_rep="-")
+    print(f"\n## {title}\n{hardware()}\n\n{table}", flush=True)
+
+
+def seconds_each(run, at_least=0.15, repeats=3):
+    """The CPU seconds of each of the `count` things that `run(count)` does: the best of a few."""
+    run(1)
+    count = 1
+    while (took := cpu_seconds(run, count)) < at_least:
+        count = int(count * min(8, 1.3 * at_least / max(took, 1e-6))) + 1
+    return min([took, *(cpu_seconds(run, count) for _ in range(repeats - 1))]) / count
+
+
+def cpu_seconds(function, *arguments):
+    began = time.process_time()
+    function(*arguments)
+    return time.process_time() - began
+
+
+def wall_seconds(function, *arguments, **options):
+    began = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - began
+
+
+def sweep_seconds(model, **values):
+    """The CPU seconds of one sweep and its measurement, in equilibrium or near it."""
+    chain = Chain(BUILT_IN.get(model, model), values)
+    return seconds_each(chain.sample)
+
+
+@contextlib.contextmanager
+def scratch():
+    """Work in a temporary folder."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        yield Path(folder)
+
+
+def run(model, grid, lengths, **where):
+    """The results of a workflow, whose store is thrown away."""
+    with scratch():
+        return sweep.run({"model": model, "grid": grid, "run": lengths}, progress=False, **where)
+
+
+def write_workflow(path, **sections):
+    """Save a workflow whose values are numbers, words, lists, or tables of those."""
+
+    def value(x):
+        if isinstance(x, dict):
+            return "{ " + ", ".join(f"{k} = {value(v)}" for k, v in x.items()) + " }"
+        return json.dumps(x)
+
+    Path(path).write_text("".join(f"{name} = {value(x)}\n" for name, x in sections.items()))
+    return str(path)
+
+
+def command(*arguments, **options):
+    """Run ``sweep``, and return the seconds that it took."""
+    began = time.perf_counter()
+    done = subprocess.run([*SWEEP, *map(str, arguments)], capture_output=True, **options)
+    if done.returncode not in (0, 3):
+        raise RuntimeError(done.stderr.decode())
+    return time.perf_counter() - began
+
+
+def near(beta, count):
+    """Values of β that are the same for physics, but give independent chains."""
+    return [round(beta, 7) + k * 1e-10 for k in range(count)]

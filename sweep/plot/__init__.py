@@ -1,0 +1,25 @@
+"""Figures of a study. Each function draws on the matplotlib axes `ax`, or on new ones, and returns
+them.
+
+The first argument is a store's path or URL, or a `Study`, which keeps what it has computed from one
+figure to the next. Keyword arguments named after axes choose values, as in ``L=64``.
+"""
+
+from sweep.plot.chains import autocorrelation, blocking, configuration, running_means, traces
+from sweep.plot.grid import result, status, tau
+from sweep.plot.scaling import collapse, crossings
+from sweep.plot.study import Study
+
+__all__ = [
+    "Study",
+    "autocorrelation",
+    "blocking",
+    "collapse",
+    "configuration",
+    "crossings",
+    "result",
+    "running_means",
+    "status",
+    "tau",
+    "traces",
+]

@@ -1,0 +1,122 @@
+"""What the figures show, computed when it is first needed."""
+
+import itertools
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import xarray as xr
+
+from sweep.analysis import critical_point, histograms
+from sweep.errors import InputError, suggestion
+from sweep.model import Model, Parameters
+from sweep.statistics.binning import Binned
+from sweep.statistics.scaling import Curve
+from sweep.store import datasets
+from sweep.store.manifest import ChainName, Point
+from sweep.store.store import Store
+from sweep.study.reduction import Read
+from sweep.study.rereading import find_model, gather
+from sweep.study.where import compute_on
+from sweep.study.workflow import Source
+
+_MOST_CHAINS = 8
+
+
+class Study:
+    """A store, opened for plotting. The arguments are those of `sweep.reweight`.
+
+    Without its `workflow`, a model of your own shows its series in place of its observables, and
+    has no reweighted or exact curves.
+    """
+
+    def __init__(
+        self, store: str | os.PathLike[str], workflow: Source | None = None, **where: Any
+    ) -> None:
+        self.store, self._where = Store.open(store), where
+        self.manifest, self.results = self.store.manifest, datasets.results(self.store)
+        self.axes = {name: sorted(values) for name, values in self.manifest.axes.items()}
+        if self.manifest.code and workflow is None:
+            self.model = _series_only(list(self.manifest.series))
+        else:
+            self.model = find_model(self.store, workflow)
+        self._binned: dict[Any, dict[ChainName, Binned]] = {}
+
+    def parameters(self, along: Mapping[str, Any]) -> Parameters:
+        return self.model.at({**self.manifest.fixed, **along})
+
+    def chosen(self, values: Mapping[str, Any]) -> dict[str, list[Any]]:
+        """Each axis's values: the one that is chosen, or else all."""
+        for name, value in values.items():
+            if name not in self.axes:
+                raise InputError(f"{name}: there is no such axis; {suggestion(name, self.axes)}")
+            if value not in self.axes[name]:
+                raise InputError(f"{name}: the store has no point at {value}")
+        return self.axes | {name: [value] for name, value in values.items()}
+
+    def point(self, values: Mapping[str, Any]) -> Point:
+        """The one point that these values leave."""
+        axes = self.chosen(values)
+        if open_axes := [name for name, along in axes.items() if len(along) > 1]:
+            raise InputError(f"choose one point: give a value of {', '.join(open_axes)}")
+        return self.manifest.point(self.manifest.key({n: along[0] for n, along in axes.items()}))
+
+    def result_name(self, name: str | None) -> str:
+        """The name, checked; by default the first result's."""
+        if name is not None and name not in self.manifest.results:
+            raise InputError(
+                f"no result is named '{name}'; {suggestion(name, self.manifest.results)}"
+            )
+        return name or next(iter(self.manifest.results))
+
+    @cached_property
+    def curves(self) -> dict[histograms.Others, dict[str, Curve]]:
+        """The reweighted curves; none unless β is an axis of a model that can be reweighted."""
+        points = (self.manifest.point(key).along for key in self.store.records)
+        if "beta" not in self.axes or not all(
+            histograms.can_reweight(self.model, self.parameters(along)) for along in points
+        ):
+            return {}
+        with compute_on(**self._where) as place:
+            return histograms.curves(self.store, self.model, None, place)
+
+    @cached_property
+    def critical(self) -> xr.Dataset | None:
+        """The dataset of `sweep.critical`, if the store can have one."""
+        if critical_point.obstacle(self.manifest) or not self.curves:
+            return None
+        return critical_point.from_curves(self.manifest, self.curves)
+
+    def chains(self, point: Point) -> list[ChainName]:
+        """A point's first few chains."""
+        keys = (
+            sorted(self.manifest.asks[point.key].lengths) if point.key in self.manifest.asks else []
+        )
+        return [self.manifest.chain(point, key) for key in itertools.islice(keys, _MOST_CHAINS)]
+
+    def binned(self, point: Point, first: int, end: int | None) -> dict[ChainName, Binned]:
+        """The observables of those chains between two samples, in at most 65,536 bins each."""
+        if (point, first, end) not in self._binned:
+            reads = {
+                name: Read(name, self.store.known_length(point.key, name.key), first, end, 1)
+                for name in self.chains(point)
+            }
+            found = gather(self.store, self.model, reads)
+            self._binned[point, first, end] = {name: x for name, (_, x) in found.items() if x}
+        if not self._binned[point, first, end]:
+            raise InputError(f"there are no samples to show at {point}")
+        return self._binned[point, first, end]
+
+
+Shown: TypeAlias = Study | str | os.PathLike[str]
+
+
+def opened(study: Shown) -> Study:
+    """The study itself, or that of a store."""
+    return study if isinstance(study, Study) else Study(study)
+
+
+def _series_only(series: list[str]) -> Model:
+    """A stand-in for a model whose code is not at hand. It can be read, but not run."""
+    return Model(start=lambda *_: (), advance=lambda *_: None, series=series)

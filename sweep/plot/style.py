@@ -1,0 +1,67 @@
+"""Axes, colours and labels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+
+STATUS_COLOURS = {
+    "ok": "#4c9f70",
+    "constant": "#56b4e9",
+    "too_short": "#f0c24b",
+    "chains_disagree": "#d55e00",
+    "starts_disagree": "#8e2f6e",
+    "incomplete": "#9a9a9a",
+    "not_requested": "#f0f0f0",
+}
+POINTS: dict[str, Any] = {"fmt": "o", "markersize": 3, "linewidth": 1, "capsize": 1.5}
+JOINED: dict[str, Any] = POINTS | {"fmt": "o-"}
+GUIDE: dict[str, Any] = {"color": "0.3", "linestyle": "--", "linewidth": 0.8}
+
+_MOST_ENTRIES = 14
+
+
+def axes(ax: Axes | None) -> Axes:
+    """The given axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(layout="constrained")[1]
+
+
+def shades(count: int) -> Any:
+    """Colours for values in order, which also keep that order in grey."""
+    return matplotlib.colormaps["viridis"](np.linspace(0, 0.85, count))
+
+
+def start_colour(start: str, starts: list[str]) -> str:
+    """Blue for cold and red for hot."""
+    return {"cold": "#0072b2", "hot": "#d55e00"}.get(start, f"C{2 + starts.index(start) % 8}")
+
+
+def plain(text: Any) -> str:
+    """Text that matplotlib does not take for a formula."""
+    return str(text).replace("$", r"\$")
+
+
+def title(name: str, labels: Mapping[Any, Any]) -> str:
+    """An axis label, from a long name and units."""
+    units = labels.get("units", "")
+    shown = f" [{units}]" if units not in ("", "1", "energy", "1/energy") else ""
+    return plain(f"{labels.get('long_name') or name}{shown}")
+
+
+def entry(values: Mapping[str, Any]) -> str:
+    """A line's name in a legend."""
+    return plain(", ".join(f"{'β' if n == 'beta' else n} = {v}" for n, v in values.items()))
+
+
+def legend(ax: Axes) -> None:
+    """Each label once; of very many, an even selection."""
+    handles, labels = ax.get_legend_handles_labels()
+    entries = list(dict(zip(labels, handles, strict=True)).items())
+    if entries := entries[:: -(-len(entries) // _MOST_ENTRIES) or 1]:
+        ax.legend([h for _, h in entries], [x for x, _ in entries], fontsize="small", frameon=False)

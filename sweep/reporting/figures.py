@@ -1,0 +1,136 @@
+"""Choosing a report's figures, and turning them into images."""
+
+import base64
+import contextlib
+import io
+import itertools
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from sweep import plot
+from sweep.errors import InputError
+from sweep.plot import Study
+from sweep.plot.grid import abscissa
+from sweep.plot.scaling import has_crossing
+from sweep.store.manifest import Point
+from sweep.store.records import QUOTABLE
+
+T = TypeVar("T")
+
+_MOST_SLICES = 4
+_MOST_RESULTS = 12
+_MOST_POINTS = 6
+
+
+class Image(NamedTuple):
+    description: str
+    png: str  # in base 64
+
+
+class PointFigures(NamedTuple):
+    name: str
+    status: str
+    advice: str
+    images: list[Image]
+    configurations: list[Image]
+
+
+def status_map(study: Study) -> list[Image]:
+    """The status of every point."""
+    x = abscissa(study.axes)
+    rows = study.manifest.cells // len(study.axes[x]) if x else 1
+    return _image("status of each point", partial(plot.status, study), 10, 1 + 0.25 * min(rows, 16))
+
+
+def slices(study: Study) -> list[dict[str, Any]]:
+    """Values of the axes that one figure has no room for: all, or an even selection."""
+    x = abscissa(study.axes)
+    rest = [name for name, values in study.axes.items() if name != x and len(values) > 1]
+    outer = [
+        name
+        for name in rest
+        if name != (study.manifest.size if study.manifest.size in rest else rest[0])
+    ]
+    points = (study.manifest.point(key).along for key in study.manifest.asks)
+    asked = sorted({tuple(along[name] for name in outer) for along in points})
+    return [dict(zip(outer, values, strict=True)) for values in _spread(asked, _MOST_SLICES)]
+
+
+def results(study: Study, at: dict[str, Any]) -> list[Image]:
+    """Every result, τ_int and the critical point, in one slice."""
+    names = [n for n in study.manifest.results if study.results[n].sel(at).notnull().any()]
+    figures: dict[str, Any] = {
+        name: partial(plot.result, study, name) for name in names[:_MOST_RESULTS]
+    }
+    if taus := {
+        name: study.results[f"{name}_tau"].sel(at).fillna(0).max().item() for name in names
+    }:
+        figures["autocorrelation time"] = partial(plot.tau, study, max(taus, key=taus.__getitem__))
+    if has_crossing(study, at):
+        figures["Binder crossings"] = partial(plot.crossings, study)
+        for name in "binder", "susceptibility":
+            figures[f"scaling collapse of {name}"] = partial(plot.collapse, study, name)
+    return [x for text, draw in figures.items() for x in _image(text, partial(draw, **at), 5, 3.6)]
+
+
+def chosen_points(study: Study) -> list[Point]:
+    """Flagged points, of each kind in turn; then the slowest sound one, and others."""
+    by_status: dict[str, list[Point]] = {}
+    for key in study.manifest.asks:
+        by_status.setdefault(study.store.status(key), []).append(study.manifest.point(key))
+    sound = [point for status in QUOTABLE for point in by_status.pop(status, [])]
+    sound.sort(key=lambda p: -np.nanmax(study.store.records[p.key].numbers[2], initial=0))
+    turns = itertools.zip_longest(*(_spread(points, _MOST_POINTS) for points in by_status.values()))
+    flagged = [point for turn in turns for point in turn if point][: _MOST_POINTS - bool(sound)]
+    return [*flagged, *_spread(sound, min(3, _MOST_POINTS - len(flagged)))]
+
+
+def point(study: Study, point: Point) -> PointFigures:
+    """The diagnostics of one point."""
+    known = study.model.observables_at(study.parameters(point.along))
+    orders = [name for name in ("staggered_abs_m", "abs_m") if name in known]
+    results = list(study.manifest.results)
+    magnetizations = [n for n in ("staggered_magnetization", "abs_magnetization") if n in results]
+    images = []
+    for observable, result in [
+        (known[0], results[0]),
+        *zip(orders[:1], magnetizations, strict=False),
+    ]:
+        for draw, name in zip(
+            (plot.traces, plot.running_means, plot.autocorrelation, plot.blocking),
+            (observable, observable, observable, result),
+            strict=True,
+        ):
+            text = f"{draw.__name__.replace('_', ' ')} of {name}"
+            images += _image(text, partial(draw, study, name, **point.along), 3.8, 2.8)
+    configurations = []
+    for chain in study.chains(point):
+        checkpoint = study.store.chain(point, chain.key).latest()
+        if checkpoint and checkpoint.state["arrays"][0].size > 1:
+            draw = partial(
+                plot.configuration, study, seed=chain.seed, start=chain.start, **point.along
+            )
+            configurations += _image(f"last configuration of {chain}", draw, 1.8, 2)
+    found = study.results.sel(point.along)
+    return PointFigures(
+        str(point), found.status.item(), found.advice.item(), images, configurations
+    )
+
+
+def _spread(items: Sequence[T], most: int) -> list[T]:
+    """At most so many, evenly spaced from the first to the last."""
+    return [items[round(k)] for k in np.linspace(0, len(items) - 1, min(most, len(items)))]
+
+
+def _image(description: str, draw: Callable[..., Any], width: float, height: float) -> list[Image]:
+    """One image, or none where there is nothing to show."""
+    figure, content = Figure((width, height), layout="constrained"), io.BytesIO()
+    with contextlib.suppress(InputError):
+        draw(ax=figure.subplots())
+        figure.savefig(content, format="png", dpi=130)
+        return [Image(description, base64.b64encode(content.getvalue()).decode())]
+    return []
