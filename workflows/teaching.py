@@ -32,10 +32,12 @@ starts.set_title("Cold against hot")
 for L in sizes:
     energies = sweep.open_series("magnet.zarr").E.sel(L=L)[..., 2000:].values.ravel()
     levels, counts = np.unique(energies, return_counts=True)
-    label = f"L = {L}: √N × width = {energies.std() / L:.2f}"
+    label = f"L = {L}: σ√N = {energies.std() / L:.2f}"
     widths.plot(levels / L**2, counts / counts.sum() * L**2 / 4, label=label)
 widths.set(xlabel="energy per site", ylabel="probability density", title="Larger systems vary less")
-widths.legend()
+widths.set_xlim(-2, 0)
+widths.locator_params(nbins=5)
+widths.legend(loc="upper right", fontsize="small")
 
 # Bins much longer than τ are correlated only with their neighbours, which the improved estimator
 # takes into account.

@@ -26,13 +26,17 @@ def traces(
     study, point, row, name = _observable(study, observable, values)
     ax, cut = style.axes(ax), _cut(study, point)
     end = max(5 * cut, 100) if study.store.status(point.key) in QUOTABLE else None
+    late = []
     for chain, binned in study.binned(point, 0, end).items():
         factor = 2 ** (binned.bins.shape[1] // _MOST_POINTS).bit_length()
         means, size = halve(binned.bins[row], factor), binned.size * factor
         times = point.every * (size * np.arange(len(means)) + (size + 1) / 2)
         ax.plot(times, means, linewidth=0.6, alpha=0.7, **_line(study, chain))
+        late += list(means[len(means) // 2 :])
     if cut:
-        ax.axvline(cut * point.every, label="cut", **style.GUIDE)
+        ax.axvline(cut * point.every, label="cut", zorder=3, **style.GUIDE)
+    if reach := 10 * np.ptp(late):  # a hot gas starts at energies that would flatten all the rest
+        ax.set_ylim(np.clip(ax.get_ylim(), min(late) - reach, max(late) + reach).tolist())
     ax.set(xlabel="sweeps", ylabel=name + f", means of {size:,}" * (size > 1))
     ax.locator_params(axis="x", nbins=5)
     style.legend(ax)
@@ -117,7 +121,7 @@ def configuration(
     if vectors and not np.allclose(np.linalg.norm(state, axis=-1), 1):
         x, y = state.reshape(-1, state.shape[-1])[:20_000, :2].T
         ax.scatter(x, y, s=min(30, 4000 / len(x)), linewidths=0, color="#0072b2")
-        ax.set_aspect("equal")
+        ax.set_box_aspect(1)
     elif vectors:
         angles = _plane(np.arctan2(state[..., 1], state[..., 0]))
         ax.imshow(angles, cmap="twilight", vmin=-np.pi, vmax=np.pi, interpolation="nearest")

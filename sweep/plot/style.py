@@ -1,5 +1,6 @@
 """Axes, colours and labels."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,7 +52,7 @@ def title(name: str, labels: Mapping[Any, Any]) -> str:
     """An axis label, from a long name and units."""
     units = labels.get("units", "")
     shown = f" [{units}]" if units not in ("", "1", "energy", "1/energy") else ""
-    return plain(f"{labels.get('long_name') or name}{shown}")
+    return plain(textwrap.fill(f"{labels.get('long_name') or name}{shown}", 38))
 
 
 def entry(values: Mapping[str, Any]) -> str:

@@ -26,7 +26,7 @@ class Binned:
     late: int  # the number of samples from about the middle on, ...
     late_mean: Floats  # ... their mean, ...
     late_scatter: Floats  # ... and the sum of the products of their deviations
-    recent: Floats  # the last whole block, sample by sample; empty if `size` is 1
+    recent: Floats  # the last `BLOCK` samples; empty if `size` is 1
 
 
 def bin_chain(
@@ -59,8 +59,8 @@ def bin_chain(
                 (part.shape[1], mean + shift, _products(part) - _outer(mean, part.shape[1]))
             )
         done += count
-        if size > 1 and samples - done < BLOCK and not recent.size:
-            recent = values + shift[:, None]
+        if size > 1 and samples - done < BLOCK:
+            recent = np.hstack([recent, values + shift[:, None]])[:, -BLOCK:]
 
     fine, factor = np.concatenate(bins, axis=1), size // inner
     rest = rest + inner * fine[:, fine.shape[1] // factor * factor :].sum(axis=1)

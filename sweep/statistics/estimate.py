@@ -12,11 +12,10 @@ from sweep.statistics.blocking import Bins
 from sweep.statistics.jackknife import Derive, gradient, jackknife
 
 # What an honest error needs. benchmarks/calibration.py is the evidence for these.
-TAUS_IN_ALL = 250
+TAUS_IN_ALL = 350
 TAUS_PER_CHAIN = 20
 SAMPLES_PER_CHAIN = 16
 MAX_SKEWNESS = 0.17  # of the first observable's mean: as from 35 rare events
-MAX_RESULT_SKEWNESS = 0.6  # of any result: beyond it, a few bins decide the value
 
 # "auto" always finds and makes the cut; "if needed" makes it only where the start shows;
 # "made" means that the caller has made a cut, which is then checked.
@@ -81,14 +80,18 @@ class _Pool:
         sums = self.bins.size * self.bins.values.sum(axis=(1, 2)) + self.rest.sum(axis=1)
         return np.asarray(self.origin + sums / self.samples.sum())
 
-    def results(self, derive: Derive, bins: Bins) -> tuple[Floats, Floats, Bins]:
-        """The values, their jackknife errors over `bins`, and each bin's pull."""
+    def results(self, derive: Derive, bins: Bins) -> tuple[Floats, Floats]:
+        """The values, and their jackknife errors over `bins`."""
         pulls = jackknife(bins, derive, mean := self.mean())
-        with np.errstate(all="ignore"):
-            error = np.sqrt(pulls.level().improved / self.samples.sum())
-        return derive(mean[:, None])[:, 0], error, pulls
+        # An error is uncertain itself, and falls short together with a mean of skewness γ. So a
+        # deviation, in errors, has the variance 1 + 2/freedom + 7γ²/4, which this brings to 1.
+        level = pulls.level()
+        widening = 1 + 2 / level.freedom + 1.75 * checks.skewness(pulls) ** 2
+        variance = widening * level.improved / self.samples.sum()
+        return derive(mean[:, None])[:, 0], np.sqrt(variance)
 
 
+@np.errstate(all="ignore")
 def estimate(
     chains: Sequence[Binned], starts: Sequence[str], derive: Derive, cut: Cut = "auto"
 ) -> Estimate:
@@ -162,7 +165,7 @@ def _measure(
 
     wanted = np.clip(np.sqrt(total / slowest) / 2, 128, 1024)
     coarse = bins.about(wanted, min(4 * slowest, total / 32))
-    value, error, pulls = pool.results(derive, coarse)
+    value, error = pool.results(derive, coarse)
     count = len(value)
     # One sample more or less moves a mean by this much, even if the chain is periodic.
     error = np.maximum(error, np.sqrt(spread[:count]) / total)
@@ -171,9 +174,7 @@ def _measure(
 
     groups = {s: pool.part([s == other for other in starts]) for s in dict.fromkeys(starts)}
     factor = coarse.size // bins.size
-    by_start = {
-        s: np.array(g.results(derive, g.bins.coarser(factor))[:2]) for s, g in groups.items()
-    }
+    by_start = {s: np.array(g.results(derive, g.bins.coarser(factor))) for s, g in groups.items()}
     long_enough = pool.samples.min() >= SAMPLES_PER_CHAIN
     tested = len(groups) > 1 and long_enough
     differ, sigmas = (
@@ -182,10 +183,7 @@ def _measure(
 
     needed = max(TAUS_IN_ALL * slowest / total, TAUS_PER_CHAIN * slowest / pool.samples.max())
     events = bins.coarser(max(1, min(int(2 * slowest / bins.size), factor)))
-    skewed = max(
-        checks.skewness(events)[0] / MAX_SKEWNESS,
-        checks.skewness(pulls).max() / MAX_RESULT_SKEWNESS,
-    )
+    skewed = checks.skewness(events)[0] / MAX_SKEWNESS
     stuck = checks.stuck_chain(pool.bins, variance)
     if not long_enough:
         verdict = Verdict("too_short", "samples", max(needed, 10.0))
@@ -194,7 +192,7 @@ def _measure(
     elif stuck is not None:
         verdict = Verdict("chains_disagree", factor=4.0, chain=stuck)
     elif not variance.any() or not np.isfinite(value[0]):
-        verdict = Verdict("too_short", "frozen", 10.0)
+        verdict = Verdict("too_short", "events" if variance.any() else "frozen", 10.0)
     elif needed > 1:
         verdict = Verdict("too_short", "tau", 2 * needed)
     elif skewed > 1:
