@@ -36,19 +36,26 @@ def show(title, rows):
     print(f"\n## {title}\n{hardware()}\n\n{table}", flush=True)
 
 
-def seconds_each(run, at_least=0.15, repeats=3):
-    """The CPU seconds of each of the `count` things that `run(count)` does: the best of a few."""
-    run(1)
-    count = 1
-    while (took := cpu_seconds(run, count)) < at_least:
-        count = int(count * min(8, 1.3 * at_least / max(took, 1e-6))) + 1
-    return min([took, *(cpu_seconds(run, count) for _ in range(repeats - 1))]) / count
+def race(runs, at_least=0.02, rounds=15):
+    """For each name, the CPU seconds of each of the `count` things that its `run(count)` does.
+
+    They take turns, and the best round counts, so that a noisy machine treats all alike.
+    """
+    counts = {}
+    for name, run in runs.items():
+        run(count := 1)
+        while (took := cpu_seconds(run, count)[0]) < at_least:
+            count = int(count * min(8, 1.3 * at_least / max(took, 1e-6))) + 1
+        counts[name] = count
+    times = [{k: cpu_seconds(runs[k], n)[0] / n for k, n in counts.items()} for _ in range(rounds)]
+    return pd.DataFrame(times).min().to_dict()
 
 
 def cpu_seconds(function, *arguments):
+    """The CPU seconds of a call, and what it returns."""
     began = time.process_time()
-    function(*arguments)
-    return time.process_time() - began
+    result = function(*arguments)
+    return time.process_time() - began, result
 
 
 def wall_seconds(function, *arguments, **options):
@@ -57,10 +64,9 @@ def wall_seconds(function, *arguments, **options):
     return time.perf_counter() - began
 
 
-def sweep_seconds(model, **values):
-    """The CPU seconds of one sweep and its measurement, in equilibrium or near it."""
-    chain = Chain(BUILT_IN.get(model, model), values)
-    return seconds_each(chain.sample)
+def sampler(model, **values):
+    """The function that makes so many sweeps of a chain, and measures after each."""
+    return Chain(BUILT_IN[model], values).sample
 
 
 @contextlib.contextmanager

@@ -80,14 +80,36 @@ class Lattice:
         return out
 
     @cached_property
-    def neighbours(self) -> NDArray[np.int32]:
-        """A table [site, direction]. Past an open edge, it holds the ghost site N."""
+    def strides(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+        """Each site's kind, and the strides: its kth neighbour is `site + strides[kind + k]`.
+
+        A byte for each site stays in the CPU's cache where a table of neighbours would not.
+        Past an open edge the stride is N, which leads to a ghost site.
+        """
+        kinds = np.zeros(self.shape, np.uint8)
+        for x in self.coordinates():  # first, inside or last along each axis
+            kinds = 3 * kinds + (x > 0) + (x == x.max())
         sites = np.arange(self.sites, dtype=np.int32).reshape(self.shape)
-        table = np.empty((self.sites, self.coordination), np.int32)
+        example = np.zeros(3 ** len(self.shape), np.int32)
+        example[kinds] = sites
+        strides = np.empty((len(example), self.coordination), np.int64)
         for direction in range(self.coordination):
-            other = self.shifted(sites, direction)
-            table[:, direction] = np.where(other < 0, self.sites, other).ravel()
-        return table
+            other = self.shifted(sites, direction).ravel()[example]
+            strides[:, direction] = np.where(other < 0, self.sites, other - example)
+        return (kinds * np.uint8(self.coordination)).ravel(), strides.ravel()
+
+    @property
+    def neighbours(self) -> NDArray[np.int64]:
+        """A table [site, direction]. Past an open edge, it holds a ghost site, from N on."""
+        kinds, strides = self.strides
+        return (
+            np.arange(self.sites)[:, None] + strides[kinds[:, None] + np.arange(self.coordination)]
+        )
+
+    @property
+    def with_ghosts(self) -> int:
+        """The number of sites and ghost sites."""
+        return self.sites * (1 if self.periodic else 2)
 
     @property
     def bonds(self) -> int:

@@ -81,8 +81,8 @@ def _density_of_states(lattice: Lattice) -> NDArray[np.int64]:
     """The number of states with [broken bonds, up spins]. A state is a bit for each site."""
     size = lattice.sites
     by_distance: list[list[int]] = []  # bonds (i, i + distance), as [distance, mask of the i]
-    for i, j in np.ndindex(lattice.neighbours.shape):
-        if i < (other := int(lattice.neighbours[i, j])) < size:
+    for (i, _), neighbour in np.ndenumerate(lattice.neighbours):
+        if i < (other := int(neighbour)) < size:
             fits = (group for group in by_distance if group[0] == other - i and ~group[1] >> i & 1)
             if group := next(fits, None):
                 group[1] |= 1 << i

@@ -88,7 +88,8 @@ def site_chain(shape: Shape, update: str) -> Callable[..., int]:
         out: NDArray[np.float64],
     ) -> int:
         shape, moved = Shape(z, components), 0
-        attempts = every * (len(sites.neighbours) - (0.0 if in_order else 0.5))
+        attempts = every * (len(sites.kinds) - (0.0 if in_order else 0.5))
+        bonds = bond_sum(spins, sites, shape)
         for sample in range(out.shape[1]):
             accepted = 0
             for _ in range(every):
@@ -97,8 +98,11 @@ def site_chain(shape: Shape, update: str) -> Callable[..., int]:
                 if multiple:
                     swendsen_wang(spins, random, coins, sites, shape)
                 else:
-                    accepted += local_sweep(spins, random, sites, shape, in_order)
-            out[0, sample], out[3, sample] = bond_sum(spins, sites, shape), accepted / attempts
+                    outcome = local_sweep(spins, random, coins, sites, shape, in_order)
+                    accepted, bonds = accepted + outcome[0], bonds - outcome[1]
+            if single or multiple or components > 1:  # only local changes of colour keep count
+                bonds = bond_sum(spins, sites, shape)
+            out[0, sample], out[3, sample] = bonds, accepted / attempts
             if components == 1:
                 out[1, sample] = ising_sum(spins, sites, UNIFORM)
                 out[2, sample] = ising_sum(spins, sites, STAGGERED)

@@ -12,9 +12,19 @@ import numpy as np
 from sweep.jit import by_dimensions, inline, subroutine
 from sweep.kernels.coins import FIRST_PLANE, put_down, take_up, toss
 from sweep.kernels.local import other_colour
-from sweep.kernels.random import below, direction, uniform
+from sweep.kernels.random import below, direction, uniform, word
 from sweep.kernels.simd import LANES, Words, item
-from sweep.kernels.sites import Shape, Sites, Spins, dot, neighbour, plus, set_vector, unit, vector
+from sweep.kernels.sites import (
+    Shape,
+    Sites,
+    Spins,
+    dot,
+    neighbour,
+    plus,
+    polished,
+    set_vector,
+    vector,
+)
 
 _BYTES = 16 * LANES  # in the two slots of a plane of coins
 
@@ -61,14 +71,14 @@ def _shift(spins: Spins, sites: Sites, _: Shape, site: int, shift: int) -> None:
 
 def _reflect(spins: Spins, _: Sites, shape: Shape, site: int, axis: Any) -> None:
     old = vector(spins, shape, site)
-    set_vector(spins, shape, site, unit(plus(old, -2 * dot(old, axis), axis)))
+    set_vector(spins, shape, site, polished(plus(old, -2 * dot(old, axis), axis)))
 
 
 _bonds = by_dimensions(_colour_bonds, _vector_bonds)
 _joins = by_dimensions(_colour_joins, _vector_joins)
 _apply = by_dimensions(_shift, _reflect)
 _new_move = by_dimensions(
-    lambda _, random, sites, shape: other_colour(random, sites, shape, 0),
+    lambda _, random, sites, shape: other_colour(word(random), sites, shape, 0),
     lambda _, random, sites, shape: direction(random, shape.components),
 )
 # In Swendsen-Wang: whether to move one cluster, and how. The axis must be the same for all.
@@ -89,7 +99,7 @@ def _grow(spins: Spins, source: Any, sites: Sites, shape: Shape, seed: int, move
         bonds, source = _bonds(spins, source, sites, shape, site, move)
         for k in range(shape.coordination):
             # No branch here: whether a site joins is as hard to predict as a coin.
-            other = neighbour(sites, shape, site, k)
+            other = neighbour(sites, site, k)
             was_taken = item(taken, other)
             joins = _joins(spins, source[0], shape, bonds, k, other) & (was_taken ^ 1)
             cluster[np.uint64(size)], taken[np.uint64(other)] = other, was_taken | joins
@@ -104,9 +114,7 @@ def wolff(spins: Spins, random: Words, coins: Words, sites: Sites, shape: Shape,
     source, moved = (random, coins, np.int64(_BYTES)), 0
     for _ in range(count):
         move = _new_move(spins, random, sites, shape)
-        size, source = _grow(
-            spins, source, sites, shape, below(random, len(sites.neighbours)), move
-        )
+        size, source = _grow(spins, source, sites, shape, below(random, len(sites.kinds)), move)
         for k in range(size):
             site = item(sites.cluster, k)
             _apply(spins, sites, shape, site, move)
@@ -119,7 +127,7 @@ def wolff(spins: Spins, random: Words, coins: Words, sites: Sites, shape: Shape,
 def swendsen_wang(spins: Spins, random: Words, coins: Words, sites: Sites, shape: Shape) -> None:
     """Divide the lattice into clusters, and move each at random."""
     source, common = (random, coins, np.int64(_BYTES)), _new_move(spins, random, sites, shape)
-    for seed in range(len(sites.neighbours)):
+    for seed in range(len(sites.kinds)):
         if not item(sites.taken, seed):
             size, source = _grow(spins, source, sites, shape, seed, common)
             moves, move = _cluster_move(spins, random, sites, common)

@@ -110,6 +110,17 @@ def put_down(hand: Any, state: Words) -> None:
 
 
 @inline
+def fair_words(state: Words, out: Words, count: int) -> None:
+    """Plain random words from the same generator: `count`, rounded up to whole pairs of vectors."""
+    generator, spent = take_up(state)
+    for at in range(0, count, 2 * LANES):
+        first, second, generator = _two_vectors(generator)
+        store(out, at, first)
+        store(out, at + LANES, second)
+    put_down((generator, spent), state)
+
+
+@inline
 def toss(hand: Any, changes: Words, state: Words, planes: int, slot: int) -> Any:
     """Put a vector of new coins into each plane, `slot` words from its start."""
     generator, spent = hand

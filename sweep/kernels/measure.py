@@ -13,14 +13,14 @@ FOURIER_SCALE = 2**24
 
 def _like_bonds(spins: Spins, sites: Sites, shape: Shape) -> Any:
     twice = 0
-    for site in range(len(sites.neighbours)):
+    for site in range(len(sites.kinds)):
         twice += like(spins, sites, shape, site, item(spins, site))
     return twice / 2
 
 
 def _dot_products(spins: Spins, sites: Sites, shape: Shape) -> Any:
     twice = 0.0
-    for site in range(len(sites.neighbours)):
+    for site in range(len(sites.kinds)):
         twice += dot(vector(spins, shape, site), local_field(spins, sites, shape, site))
     return twice / 2
 

@@ -35,9 +35,14 @@ def word(state: Words) -> Any:
 
 
 @inline
+def as_uniform(bits: Any) -> Any:
+    """A random word as a multiple of 2⁻⁵³ in [0, 1)."""
+    return np.int64(np.uint64(bits) >> np.uint64(11)) * 2.0**-53
+
+
+@inline
 def uniform(state: Words) -> Any:
-    """A multiple of 2⁻⁵³ in [0, 1)."""
-    return np.int64(word(state) >> np.uint64(11)) * 2.0**-53
+    return as_uniform(word(state))
 
 
 @inline

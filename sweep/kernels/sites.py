@@ -1,8 +1,8 @@
 """What the site-by-site updates of a magnet work with.
 
 Spins are either *colours*, one byte each (Potts; Ising is q = 2, and 1 is up), or unit *vectors*,
-one row each (XY, Heisenberg). A last, ghost site stands beyond every open edge; its colour matches
-no other, and its vector is zero.
+one row each (XY, Heisenberg). Ghost sites stand beyond open edges; their colour matches no other,
+and their vector is zero.
 """
 
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from sweep.jit import inline
 from sweep.kernels.simd import Words, item
 
 GHOST = 255
+BATCH = 128  # attempts whose random words are drawn together
 
 Spins = NDArray[Any]
 Triple = tuple[float, float, float]
@@ -27,21 +28,23 @@ class Shape(NamedTuple):
 
 
 class Sites(NamedTuple):
-    neighbours: NDArray[np.int32]  # [site, direction]
+    kinds: NDArray[np.uint8]  # as in `Lattice.strides`
+    strides: NDArray[np.int64]
     beta: float
     q: int
-    step: float  # the length of the kick that turns a vector
-    odds: NDArray[np.float64]  # of a change of colour: [whether up, 6 + bonds it would break]
+    step: float  # the largest tangent of half the angle by which a vector is turned
+    odds: NDArray[np.int64]  # of a change of colour: see `dynamics.colour_tables`
     bond_changes: Words  # the digits of the probability that like colours are joined
     waves: NDArray[np.int32]  # [wave, site]: the weights of the measured sums
+    words: Words  # scratch: the random words of a batch
     cluster: NDArray[np.int32]  # scratch: the sites of one cluster
     taken: NDArray[np.uint8]  # scratch: whether a site is in a cluster
     tally: NDArray[np.int64]  # scratch: one sum for each colour
 
 
 @inline
-def neighbour(sites: Sites, shape: Shape, site: int, direction: int) -> Any:
-    return item(sites.neighbours, site * shape.coordination + direction)
+def neighbour(sites: Sites, site: int, direction: int) -> Any:
+    return site + item(sites.strides, item(sites.kinds, site) + direction)
 
 
 @inline
@@ -70,17 +73,22 @@ def plus(a: Triple, factor: float, b: Triple) -> Triple:
 
 
 @inline
-def unit(a: Triple) -> Triple:
-    scale = 1 / np.sqrt(dot(a, a))
-    return a[0] * scale, a[1] * scale, a[2] * scale
+def cross(a: Triple, b: Triple) -> Triple:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def polished(a: Triple) -> Triple:
+    """A unit vector with the rounding error taken out of its length, so that none builds up."""
+    return plus(a, 0.5 - 0.5 * dot(a, a), a)
 
 
 @inline
 def local_field(spins: Spins, sites: Sites, shape: Shape, site: int) -> Triple:
     """The sum of a site's neighbours."""
-    field = vector(spins, shape, neighbour(sites, shape, site, 0))
-    for k in range(1, shape.coordination):
-        field = plus(field, 1.0, vector(spins, shape, neighbour(sites, shape, site, k)))
+    field = 0.0, 0.0, 0.0
+    for k in range(shape.coordination):
+        field = plus(field, 1.0, vector(spins, shape, neighbour(sites, site, k)))
     return field
 
 
@@ -89,5 +97,5 @@ def like(spins: Spins, sites: Sites, shape: Shape, site: int, colour: int) -> in
     """How many of a site's neighbours have a colour."""
     count = 0
     for k in range(shape.coordination):
-        count += item(spins, neighbour(sites, shape, site, k)) == colour
+        count += item(spins, neighbour(sites, site, k)) == colour
     return count

@@ -6,6 +6,7 @@ Probabilities are worked out in decimal arithmetic, which gives the same digits 
 import functools
 from collections.abc import Callable
 from decimal import Context, Decimal, localcontext
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +16,8 @@ from sweep.acceptance import RULES
 from sweep.kernels import coins
 from sweep.kernels.measure import FOURIER, FOURIER_SCALE
 from sweep.kernels.packed import Rule
-from sweep.kernels.simd import Words
-from sweep.kernels.sites import Sites
+from sweep.kernels.simd import LANES, Words, aligned
+from sweep.kernels.sites import BATCH, GHOST, Sites
 from sweep.lattice import Lattice
 
 _CONTEXT = Context(prec=30)
@@ -83,15 +84,29 @@ def packed_tables(lattice: Lattice, couplings: Couplings) -> tuple[Rule, NDArray
 
 @functools.lru_cache(maxsize=256)
 def colour_tables(
-    lattice: Lattice, couplings: Couplings, in_order: bool
-) -> tuple[NDArray[np.float64], Words]:
-    """The odds of a change of colour, and the digits of the probability of a cluster's bond."""
-    proposed = couplings.proposed(lattice) if in_order else Decimal(1)
-    costs = [[couplings.cost(broken, up) for broken in range(-6, 7)] for up in (False, True)]
-    odds = [[float(couplings.odds(cost, proposed)) for cost in row] for row in costs]
+    lattice: Lattice, couplings: Couplings, ising: bool, in_order: bool
+) -> tuple[NDArray[np.int64], Words]:
+    """The odds of a change of colour, and the digits of the probability of a cluster's bond.
+
+    Odds are in units of 2⁻⁶³, with the bonds that the change breaks in their last four bits.
+    For Ising their index is the site's byte plus twice its neighbours', for Potts 6 + those bonds.
+    """
+    proposed, z = couplings.proposed(lattice) if in_order else Decimal(1), lattice.coordination
+    cases = {6 + broken: (broken, False) for broken in range(-6, 7)}
+    if ising:
+        cases = {
+            up + 2 * (ups + GHOST * ghosts): ((2 * ups + ghosts - z) * (2 * up - 1), up)
+            for up in (False, True)
+            for ghosts in range(1 if lattice.periodic else z)
+            for ups in range(z - ghosts + 1)
+        }
+    odds = np.zeros(max(cases) + 1, np.int64)
+    for case, (broken, up) in cases.items():
+        chance = Fraction(couplings.odds(couplings.cost(broken, up), proposed))
+        odds[case] = 16 * min(int(chance * 2**59), 2**59 - 1) + broken % 16
     with localcontext(_CONTEXT):
         joined = 1 - _exp(-2 * Decimal(couplings.beta) * Decimal(abs(couplings.coupling)))
-    return np.array(odds), coins.digit_changes([joined])
+    return odds, coins.digit_changes([joined])
 
 
 @functools.lru_cache(maxsize=2)
@@ -107,21 +122,26 @@ def waves(lattice: Lattice, fourier: bool, staggered: bool) -> NDArray[np.int32]
 
 
 def site_tables(
-    lattice: Lattice, couplings: Couplings, q: int, in_order: bool, weights: NDArray[np.int32]
+    lattice: Lattice,
+    couplings: Couplings,
+    q: int | None,
+    in_order: bool,
+    weights: NDArray[np.int32],
 ) -> Sites:
-    """Everything that the site-by-site kernels read, with new scratch space."""
-    # A kick of this length is accepted about half the time at low temperature.
-    step = min(8.0, 2.5 / np.sqrt(couplings.beta * lattice.coordination + 1e-9))
+    """Everything that the site-by-site kernels read, with new scratch space. Ising has no `q`."""
+    # Such a turn is accepted about half the time at low temperature, and forgets all at β = 0.
+    step = min(2.0, 1.7 / np.sqrt(couplings.beta * lattice.coordination + 1e-9))
     return Sites(
-        lattice.neighbours,
+        *lattice.strides,
         couplings.beta,
-        q,
+        q or 2,
         float(step),
-        *colour_tables(lattice, couplings, in_order),
+        *colour_tables(lattice, couplings, q is None, in_order),
         weights,
+        words=aligned(np.zeros(3 * BATCH + LANES)),
         cluster=np.empty(lattice.sites + 1, np.int32),
-        taken=np.zeros(lattice.sites + 1, np.uint8),
-        tally=np.empty(q, np.int64),
+        taken=np.zeros(lattice.with_ghosts, np.uint8),
+        tally=np.empty(q or 2, np.int64),
     )
 
 

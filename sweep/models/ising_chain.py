@@ -26,8 +26,8 @@ def is_staggered(p: Parameters) -> bool:
 
 
 def packed_sweeps_per_wolff_sweep(p: Parameters) -> int:
-    """So many take about as long as the clusters do, which is where they help most."""
-    return int(min(2 * p.L, 96 if lattice_of(p).dimension < 3 else 64))
+    """So many take less time than the clusters do, and gave the most effective samples."""
+    return int(min(2 * p.L, 48))
 
 
 def start(p: Parameters, start: str, rng: np.random.Generator) -> State:
@@ -69,8 +69,8 @@ def _packed(state: State, p: Parameters, every: int, out: Named) -> int:
     extra = None
     if wolff or p.correlation_length:
         weights = dynamics.waves(lattice, p.correlation_length, couplings.coupling < 0)
-        extra = dynamics.site_tables(lattice, couplings, 2, True, weights), random, bond_coins
-    flat, tossed = sitewise.with_ghost(up, lattice.sites), aligned(flip_coins)
+        extra = dynamics.site_tables(lattice, couplings, None, True, weights), random, bond_coins
+    flat, tossed = sitewise.with_ghosts(up, lattice), aligned(flip_coins)
     flipped = packed_chain(rule, wolff, p.correlation_length)(
         flat,
         aligned(np.empty(layout(lattice).words, np.uint64)),
@@ -80,7 +80,7 @@ def _packed(state: State, p: Parameters, every: int, out: Named) -> int:
         (lattice.bonds, every, int(clusters[0]), packed_sweeps_per_wolff_sweep(p)),
         (out.E, out.M, out.get("M_staggered", out.M[:0]), out.get("S", np.empty(0))),
     )
-    up[...], flip_coins[:] = flat[:-1].reshape(up.shape), tossed
+    up[...], flip_coins[:] = flat[: lattice.sites].reshape(up.shape), tossed
     return flipped
 
 

@@ -1,6 +1,7 @@
 """A magnet's chain on the site-by-site kernels.
 
-Its state is the spins, a scalar generator, the coins of cluster bonds, and clusters per sweep.
+Its state is the spins, a scalar generator, a vector generator with the coins of cluster bonds,
+and clusters per sweep.
 """
 
 import functools
@@ -15,6 +16,7 @@ from sweep.kernels import coins
 from sweep.kernels.chains import site_chain
 from sweep.kernels.random import streams
 from sweep.kernels.sites import GHOST, Shape
+from sweep.lattice import Lattice
 from sweep.model import Model, Named, Parameters, Series
 from sweep.models import dynamics, magnet
 from sweep.models.common import ACCEPTED
@@ -28,11 +30,14 @@ def new_state(spins: NDArray[Any], rng: np.random.Generator, clusters: int = 0) 
     return spins, streams(rng, 1)[0], coins.seed(rng, 1), np.array([clusters])
 
 
-def with_ghost(spins: NDArray[Any], sites: int) -> NDArray[Any]:
-    """A flat copy of the spins, followed by the ghost site."""
+def with_ghosts(spins: NDArray[Any], lattice: Lattice) -> NDArray[Any]:
+    """A copy of the spins with one index for the site, followed by any ghost sites."""
     if spins.dtype.kind == "f":
-        return np.vstack([spins.reshape(sites, -1), np.zeros(spins.shape[-1])])
-    return np.append(spins.ravel().view(np.uint8), np.uint8(GHOST))
+        flat = np.zeros((lattice.with_ghosts, spins.shape[-1]))
+    else:
+        flat = np.full(lattice.with_ghosts, GHOST, np.uint8)
+    flat[: lattice.sites] = spins.reshape(-1, *flat.shape[1:])
+    return flat
 
 
 def run(
@@ -49,11 +54,11 @@ def run(
     lattice = lattice_of(p)
     weights = dynamics.waves(lattice, p.correlation_length, staggered)
     in_order = p.update != "random-site"
-    sites = dynamics.site_tables(lattice, couplings, getattr(p, "q", 2), in_order, weights)
-    flat, rows = with_ghost(spins, lattice.sites), np.empty((5, samples))
+    sites = dynamics.site_tables(lattice, couplings, getattr(p, "q", None), in_order, weights)
+    flat, rows = with_ghosts(spins, lattice), np.empty((5, samples))
     loop = site_chain(Shape(lattice.coordination, components), p.update)
     moved = loop(flat, random, bond_coins, sites, every, int(clusters[0]), rows)
-    spins[...] = flat[:-1].reshape(spins.shape)
+    spins[...] = flat[: lattice.sites].reshape(spins.shape)
     return moved, rows
 
 
