@@ -49,6 +49,25 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+def unrolled(step: Callable[..., Any]) -> Callable[..., Any]:
+    """``loop(count, carry, *rest)`` makes ``carry = step(k, carry, *rest)`` for k < count ≤ 6.
+
+    LLVM leaves a loop over a tuple of vectors rolled up, even when its count is a constant.
+    """
+    step = inline(step)
+
+    @inline
+    def loop(count: int, carry: Any, *rest: Any) -> Any:
+        carry = step(0, carry, *rest) if count > 0 else carry
+        carry = step(1, carry, *rest) if count > 1 else carry
+        carry = step(2, carry, *rest) if count > 2 else carry
+        carry = step(3, carry, *rest) if count > 3 else carry
+        carry = step(4, carry, *rest) if count > 4 else carry
+        return step(5, carry, *rest) if count > 5 else carry
+
+    return loop
+
+
 def by_dimensions(*versions: Callable[..., Any]) -> Callable[..., Any]:
     """One compiled name for several functions: the nth serves an n-dimensional first argument."""
     chosen = [inline(version) for version in versions]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.jit import inline
+from sweep.jit import inline, unrolled
 from sweep.kernels.coins import toss
 from sweep.kernels.layout import COUNTS, FINAL, LIVE, MISSING, PARITY, READS, WORDS, Layout
 from sweep.kernels.simd import (
@@ -44,12 +44,12 @@ def _pick(mask: Vector, chosen: Vector, otherwise: Vector) -> Vector:
     return otherwise ^ (mask & (chosen ^ otherwise))
 
 
-@inline
-def _broken_bonds(bits: Words, layout: Layout, first: int, at: int, direction: int, z: int) -> Any:
-    """The sites that differ from their neighbour in one direction, and where the next begins."""
-    if direction >= z:
-        return splat(0), at
-    recipes = layout.recipes
+@unrolled
+def _find_broken(
+    direction: int, found: Any, bits: Words, layout: Layout, first: int, z: int
+) -> Any:
+    """Put the sites that differ from their neighbour in each direction in front of those found."""
+    (broken, at), recipes = found, layout.recipes
     neighbours = load(bits, first + item(recipes, at))
     if direction >= z // 2:
         neighbours = rotate(neighbours, item(recipes, at + 1))
@@ -58,25 +58,36 @@ def _broken_bonds(bits: Words, layout: Layout, first: int, at: int, direction: i
         at += 3
         read = rotate(load(bits, first + item(recipes, at)), item(recipes, at + 1))
         neighbours = _pick(mask, read, neighbours)
-    return load(bits, first) ^ neighbours, at + 3
+    return (load(bits, first) ^ neighbours, *broken[:5]), at + 3
+
+
+@unrolled
+def _tally(direction: int, at_least: Any, broken: Any) -> Any:
+    """The sites with at least 1, 2, ... 6 broken bonds."""
+    (a, b, c, d, e, f), bond = at_least, broken[direction]
+    return a | bond, b | a & bond, c | b & bond, d | c & bond, e | d & bond, f | e & bond
 
 
 @inline
-def _add(at_least: Any, bond: Vector) -> Any:
-    """Count one more bond into the sites with at least 1, 2, ... 6 broken bonds."""
-    a, b, c, d, e, f = at_least
-    return a | bond, b | a & bond, c | b & bond, d | c & bond, e | d & bond, f | e & bond
+def _plane(coins: Coins, slot: int, case: int) -> Vector:
+    return load(coins.state, slot + item(coins.planes, case))
+
+
+@unrolled
+def _by_bonds(k: int, flips: Vector, coins: Coins, slot: int, row: int, at_least: Any) -> Vector:
+    return _pick(at_least[k], _plane(coins, slot, row + k + 1), flips)
 
 
 @inline
 def _flips(coins: Coins, slot: int, row: int, at_least: Any, saturation: int) -> Vector:
     """Each site's coin, from the plane for its number of broken bonds."""
-    flips = load(coins.state, slot + item(coins.planes, row))
-    for k in range(saturation):
-        plane = load(coins.state, slot + item(coins.planes, row + k + 1))
-        # Turning the tuple keeps its index constant, and so the vectors in registers.
-        flips, at_least = _pick(at_least[0], plane, flips), at_least[1:] + at_least[:1]
-    return flips
+    return _by_bonds(saturation, _plane(coins, slot, row), coins, slot, row, at_least)
+
+
+@unrolled
+def _count(k: int, bonds: Vector, broken: Any, flip: Vector, layout: Layout, last: int) -> Vector:
+    """Count the broken bonds that no later visit touches. The last direction comes first."""
+    return bonds + popcount((broken[k] ^ flip) & load(layout.masks, item(layout.recipes, last - k)))
 
 
 @inline
@@ -98,20 +109,14 @@ def sweeps(bits: Words, layout: Layout, coins: Coins, supply: Any, rule: Rule, c
     """
     recipes, masks, z = layout.recipes, layout.masks, rule.coordination
     bonds = up = none = splat(0)
+    nothing = none, none, none, none, none, none
     for remaining in range(count - 1, -1, -1):
         for visit in range(0, layout.visits.size, 2):
             first, recipe = item(layout.visits, visit), item(layout.visits, visit + 1)
             slot, supply = _next_coins(supply, coins, item(recipes, recipe + WORDS), rule.planes)
 
-            a, at = _broken_bonds(bits, layout, first, recipe + READS, 0, z)
-            b, at = _broken_bonds(bits, layout, first, at, 1, z)
-            c, at = _broken_bonds(bits, layout, first, at, 2, z)
-            d, at = _broken_bonds(bits, layout, first, at, 3, z)
-            e, at = _broken_bonds(bits, layout, first, at, 4, z)
-            f, at = _broken_bonds(bits, layout, first, at, 5, z)
-            at_least = _add(_add((a, none, none, none, none, none), b), c)
-            at_least = _add(_add(_add(at_least, d), e), f)
-
+            broken, _ = _find_broken(z, (nothing, recipe + READS), bits, layout, first, z)
+            at_least = _tally(z, nothing, broken)
             spins, row = load(bits, first), 16 * item(recipes, recipe + MISSING)
             flip = _flips(coins, slot, row, at_least, rule.saturation)
             if rule.field:
@@ -123,11 +128,7 @@ def sweeps(bits: Words, layout: Layout, coins: Coins, supply: Any, rule: Rule, c
             if remaining == 0:
                 up += popcount(spins & live) << item(recipes, recipe + PARITY)
                 if item(recipes, recipe + COUNTS):
-                    broken = a, b, c, d, e, f
-                    for k in range(z):
-                        final = load(masks, item(recipes, recipe + FINAL + k))
-                        bonds += popcount((broken[0] ^ flip) & final)
-                        broken = broken[1:] + broken[:1]
+                    bonds = _count(z, bonds, broken, flip, layout, recipe + FINAL + z - 1)
     both = total(up)
     return supply, total(bonds), both & 0xFFFFFFFF, both >> 32
 
