@@ -102,9 +102,8 @@ class Lattice:
     def neighbours(self) -> NDArray[np.int64]:
         """A table [site, direction]. Past an open edge, it holds a ghost site, from N on."""
         kinds, strides = self.strides
-        return (
-            np.arange(self.sites)[:, None] + strides[kinds[:, None] + np.arange(self.coordination)]
-        )
+        rows = strides.reshape(-1, self.coordination)[kinds // self.coordination]
+        return np.asarray(np.arange(self.sites)[:, None] + rows)
 
     @property
     def with_ghosts(self) -> int:

@@ -1,7 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that ``--help`` is quick."""
 
+import gc
 import os
-import signal
 import sys
 import warnings
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import sweep
+from sweep.cli.signals import Signals
 from sweep.errors import DamageError, InputError, SweepError
 
 app = typer.Typer(
@@ -206,18 +207,9 @@ def _study(store: str, workflow: str | None) -> dict[str, Any]:
 
 def main() -> NoReturn:
     """Run a command, and turn failures and signals into a short message and an exit status."""
-    received = []
-
-    def stop(number: int, _: Any) -> None:
-        received.append(number)
-        if len(received) == 1:  # mpirun and queues may send it twice, and cleaning up must finish
-            raise KeyboardInterrupt
-        if number == signal.SIGINT:
-            os._exit(128 + number)
-
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, stop)
+    signals = Signals()
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    gc.set_threshold(100_000)  # by default, collecting takes a fifth of the imports' time
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are too small to gain
     try:
         app(prog_name="sweep")
@@ -228,6 +220,5 @@ def main() -> NoReturn:
         print(f"error: {error}{remedy}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     finally:
-        if received:
-            sys.exit(128 + received[0])
+        signals.exit_if_received()
     sys.exit(0)

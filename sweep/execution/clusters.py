@@ -59,14 +59,18 @@ class Where:
                 yield pool
 
 
-def _connect(address: str) -> Any:
+@contextlib.contextmanager
+def _connect(address: str) -> Iterator[Any]:
     import distributed
 
     library: Any = distributed
-    try:
-        return library.Client(address, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise SweepError(f"cannot reach the scheduler at {address}: {error}") from None
+    with library.utils.silence_logging_cmgr(logging.CRITICAL):
+        try:
+            client = library.Client(address, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise SweepError(f"cannot reach the scheduler at {address}: {error}") from None
+        with client:
+            yield client
 
 
 @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """Feeding jobs to Dask: the longest first, tiny ones in batches, and only a few ahead."""
 
+import contextlib
+import functools
 import heapq
 import itertools
 import pickle
@@ -12,7 +14,7 @@ from typing import Any
 
 from sweep.errors import SweepError
 from sweep.execution.jobs import Context, Failure, Job, entry_point, run_batch
-from sweep.execution.pool import Pool
+from sweep.execution.pool import Outcomes, Pool
 
 _BATCH_SECONDS = 1.0
 _MAX_BATCH = 256
@@ -33,8 +35,8 @@ class Dispatcher:
         self.context, self.pool, self.seconds = context, pool, seconds
         self._waiting: list[_Entry] = []
         self._waiting_seconds = 0.0
-        self._running: dict[Any, list[_Entry]] = {}
-        self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._running = 0
+        self._finished: queue.SimpleQueue[tuple[list[_Entry], Outcomes]] = queue.SimpleQueue()
         self._count, self._task = itertools.count(), entry_point()
 
     def add(
@@ -56,22 +58,24 @@ class Dispatcher:
 
     def _step(self, pool: Pool) -> None:
         threads = pool.tend()
-        while self._waiting and len(self._running) < 2 * threads + 1:
+        while self._waiting and self._running < 2 * threads + 1:
             batch = self._next_batch(max(threads, 1))
             parts = [self._submit(pool, [part]) for part in batch[0].job.parts()]
             future = self._submit(pool, [entry.job for entry in batch], *parts)
-            self._running[future] = batch
-            future.add_done_callback(self._finished.put)
+            pool.watch(future, functools.partial(self._finish, batch))
+            self._running += 1
         until = time.monotonic() + 0.2
-        try:
-            future = self._finished.get(timeout=0.2)
+        with contextlib.suppress(queue.Empty):
+            finished = self._finished.get(timeout=0.2)
             while True:
-                self._deliver(self._running.pop(future), pool.outcomes(future))
+                self._running -= 1
+                self._deliver(*finished)
                 if time.monotonic() > until:
                     break
-                future = self._finished.get_nowait()
-        except queue.Empty:
-            pass
+                finished = self._finished.get_nowait()
+
+    def _finish(self, batch: list[_Entry], outcomes: Outcomes) -> None:
+        self._finished.put((batch, outcomes))
 
     def _queue(self, entry: _Entry) -> None:
         heapq.heappush(self._waiting, entry)
@@ -104,8 +108,9 @@ class Dispatcher:
             fifo_timeout="1 hour",
         )
 
-    def _deliver(self, batch: list[_Entry], outcomes: list[Any] | Failure) -> None:
-        if isinstance(outcomes, Failure) and len(batch) > 1:  # which job is to blame is unknown
+    def _deliver(self, batch: list[_Entry], outcomes: Outcomes) -> None:
+        if isinstance(outcomes, Failure) and outcomes.kind != "fatal" and len(batch) > 1:
+            # Which job is to blame is unknown.
             outcomes = []
             for entry in batch:
                 entry.alone = True

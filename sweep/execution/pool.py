@@ -21,6 +21,8 @@ QUIET = {
 }
 NO_DASHBOARD = "127.0.0.1:0"
 
+Outcomes = list[Any] | Failure
+
 _LOST = "the connection to the Dask scheduler was lost"
 
 
@@ -52,18 +54,26 @@ class Pool:
                 self._replace({str(worker["name"]) for worker in workers})
         return max(self._threads, self._expected)
 
-    def outcomes(self, future: Any) -> list[Any] | Failure:
-        """What a finished task returned, or why it returned nothing."""
+    def watch(self, future: Any, deliver: Callable[[Outcomes], None]) -> None:
+        """Call `deliver`, from another thread, with what a task returned or why it did not.
+
+        A result can die with its worker. Waiting for it here would keep us from replacing that.
+        """
+
+        async def fetch() -> None:
+            deliver(await self._outcomes(future))
+
+        self.client.loop.add_callback(fetch)
+
+    async def _outcomes(self, future: Any) -> Outcomes:
         from distributed import KilledWorker
 
         try:
-            outcomes: list[Any] | str = future.result()
+            outcomes: list[Any] | str = await self.client.gather(future, asynchronous=True)
         except KilledWorker:
             return Failure("killed", "every worker that ran it died; is it out of memory?")
         except (CancelledError, OSError):
-            raise SweepError(_LOST) from None
+            return Failure("fatal", _LOST)
         except (Exception, SystemExit) as error:
             return Failure("error", f"{type(error).__name__}: {error}")
-        if isinstance(outcomes, str):
-            raise SweepError(outcomes)
-        return outcomes
+        return Failure("fatal", outcomes) if isinstance(outcomes, str) else outcomes

@@ -1,6 +1,7 @@
 """A local worker process. It reads its settings from standard input, and exits when that closes."""
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -47,6 +48,7 @@ async def _serve(settings: "queue.SimpleQueue[Any]") -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # for a quicker start
     _settings: "queue.SimpleQueue[Any]" = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(_settings,), daemon=True).start()
     asyncio.run(_serve(_settings))

@@ -33,7 +33,7 @@ def new_state(spins: NDArray[Any], rng: np.random.Generator, clusters: int = 0) 
 def with_ghosts(spins: NDArray[Any], lattice: Lattice) -> NDArray[Any]:
     """A copy of the spins with one index for the site, followed by any ghost sites."""
     if spins.dtype.kind == "f":
-        flat = np.zeros((lattice.with_ghosts, spins.shape[-1]))
+        flat: NDArray[Any] = np.zeros((lattice.with_ghosts, spins.shape[-1]))
     else:
         flat = np.full(lattice.with_ghosts, GHOST, np.uint8)
     flat[: lattice.sites] = spins.reshape(-1, *flat.shape[1:])

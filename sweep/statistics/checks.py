@@ -42,7 +42,8 @@ def compare_starts(groups: Sequence[Bins]) -> tuple[bool, float]:
 def stuck_chain(bins: Bins, variance: Floats) -> int | None:
     """The chain that lies furthest from the others, if its own fluctuations cannot explain that.
 
-    Only observables that decorrelate within each chain count: for the rest, the run is just short.
+    Unless it lies far beyond any fluctuation, only observables that decorrelate within each chain
+    count: for the rest, the run is just short.
     """
     chains = len(bins.lengths)
     bins = bins.about(max(16 * chains, 128))
@@ -52,6 +53,11 @@ def stuck_chain(bins: Bins, variance: Floats) -> int | None:
     means = bins.values.sum(axis=2) / n
     d = bins.with_values(bins.values - means[:, :, None]).values
     squares = (d * d).sum(axis=2)
+    apart = (means - np.median(means, axis=1, keepdims=True)) ** 2
+    reach = np.maximum(squares / n, np.median(squares / n, axis=1, keepdims=True))
+    if (beyond := apart > 100 * reach + 1e-9 * variance[:, None])[variance > 0].any():
+        return int(apart[(beyond.any(axis=1) & (variance > 0)).argmax()].argmax())
+
     own = np.maximum(squares + 2 * (d[:, :, 1:] * d[:, :, :-1]).sum(axis=2), squares) / (n - 3)
     typical = (own @ n / n.sum())[:, None]
     others = ((means @ n)[:, None] - means * n) / (n.sum() - n)

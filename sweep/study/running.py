@@ -96,7 +96,7 @@ def execute(plan: Plan, where: Where, progress: bool = True) -> "xr.Dataset":
     reporter.say(repr(plan))
     context = Context.of(store, plan.model)
     try:
-        with Claim(store.files) as claim, where.pool(plan.chains) as pool, reporter:
+        with where.pool(plan.chains) as pool, Claim(store.files) as claim, reporter:
             if store.files.get("zarr.json") != plan.seen:
                 raise SweepError(f"{store.files.location} is busy: another run has just changed it")
             publisher = Publisher(store, claim)

@@ -36,7 +36,7 @@ def load(reference: str, folder: Path) -> Model:
     try:
         exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
     except Exception as error:
-        raise InputError(f"model.name: {describe(error)}") from None
+        raise InputError(f"model.name: {path}: {describe(error)}") from None
     finally:
         del sys.path[0], sys.modules[module.__name__]
     models = {key: value for key, value in vars(module).items() if isinstance(value, Model)}
@@ -49,7 +49,7 @@ def load(reference: str, folder: Path) -> Model:
 def describe(error: BaseException) -> str:
     """An exception in one line, with the last place in the user's code that it passed."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if _is_users(f.filename)]
-    where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    where = f" (line {frames[-1].lineno}, in {frames[-1].name})" if frames else ""
     text = " ".join(str(error).split())
     return f"{type(error).__name__}: {text[:600]}{where}"
 

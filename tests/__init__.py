@@ -1,0 +1,1 @@
+"""Tests. Those under services/ need what .ci/run starts."""

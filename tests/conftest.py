@@ -1,0 +1,64 @@
+import itertools
+import signal
+import subprocess
+import sys
+import warnings
+
+import hypothesis
+import pytest
+from distributed import Client, LocalCluster
+
+import sweep
+from sweep.cli.main import main
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def client():
+    """A scheduler and a worker in this process, for tests that are not about processes."""
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def run(client):
+    """Runs a study into a new store, or into the one that is named."""
+    names = (f"{k}.zarr" for k in itertools.count())
+
+    def run(model, grid=None, store=None, accept_code_change=False, **lengths):
+        workflow = {"model": model, "grid": grid or {}, "run": lengths}
+        options = {"progress": False, "accept_code_change": accept_code_change}
+        return sweep.run(workflow, store or next(names), client, **options)
+
+    return run
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs the command in this process."""
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+
+    def cli(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["sweep", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return subprocess.CompletedProcess(arguments, ended.value.code, *capsys.readouterr())
+
+    return cli

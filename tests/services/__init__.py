@@ -1,0 +1,1 @@
+"""Tests against a real Slurm, S3 server and MPI."""

@@ -1,0 +1,56 @@
+"""Runs to a precision."""
+
+import pytest
+
+import sweep
+from sweep.study.driver import Driver
+from tests.helpers import assert_agrees, assert_same_study
+
+MODEL, GRID = {"name": "ising", "L": 16}, {"beta": [0.2, 0.43]}
+GOAL = {"precision": {"energy": 5e-4}, "max_sweeps": 1e7}
+
+
+def test_time_goes_where_it_is_needed(run):
+    found = run(MODEL, GRID, **GOAL)
+    assert ((found.energy_err > 3e-4) & (found.energy_err <= 5e-4)).all()
+    assert found.sweeps[1] > 10 * found.sweeps[0]
+    for beta in GRID["beta"]:
+        assert_agrees(found.sel(beta=beta), **sweep.exact.kaufman(16, beta))
+
+
+@pytest.mark.parametrize("steps", [1, 20, 45])
+def test_a_resumed_run_ends_as_an_undisturbed_one(run, monkeypatch, steps):
+    advanced, calls = Driver._advanced, iter(range(steps))
+
+    def interrupted(*arguments):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        advanced(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Driver, "_advanced", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            run(MODEL, GRID, "s.zarr", **GOAL)
+    for store in "s.zarr", "calm.zarr", "s.zarr":
+        run(MODEL, GRID, store, **GOAL)
+    assert_same_study("s.zarr", "calm.zarr")
+
+
+def test_a_tighter_precision_extends(run):
+    run(MODEL, GRID, "s.zarr", precision={"energy": 5e-3}, max_sweeps=1e7)
+    assert (run(MODEL, GRID, "s.zarr", **GOAL).energy_err <= 5e-4).all()
+
+
+def test_max_sweeps_is_a_limit_and_says_so(run):
+    found = run(MODEL, {"beta": 0.43}, precision={"energy": 1e-6}, max_sweeps=20_000)
+    assert (found.status.item(), found.sweeps.item()) == ("ok", 20_000)
+    assert "max_sweeps" in found.advice.item()
+
+
+def test_a_stuck_point_is_given_up(run):
+    model = {"name": "ising", "L": 32, "beta": 3}
+    found = run(model, {"seeds": 16}, precision={"energy": 1e-3}, max_sweeps=1e7, measure_every=4)
+    assert found.energy.isnull()
+    assert found.sweeps < 1e6
+    assert "gave up" in found.advice.item()
+    assert "wolff" in found.advice.item()
