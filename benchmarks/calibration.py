@@ -8,9 +8,8 @@ import sys
 
 import numpy as np
 import pandas as pd
-from distributed import Client, LocalCluster
 
-from benchmarks.common import BETA_C, near, run, show
+from benchmarks.common import BETA_C, local_client, near, run, show
 from sweep.exact import kaufman
 
 CRITICAL = BETA_C["square"]
@@ -47,8 +46,7 @@ def summary(table):
 
 def main():
     fixed, precise = [], []
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(**options) as cluster, Client(cluster) as client:
+    with local_client() as client:
         for L, beta in PLENTY + AWKWARD:
             tau, kind = longest_tau(client, L, beta), "plenty" if (L, beta) in PLENTY else "awkward"
             for k, (seeds, taus) in enumerate((s, t) for s in (1, 4) for t in TAUS):

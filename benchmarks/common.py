@@ -13,6 +13,7 @@ import llvmlite.binding
 import numba
 import pandas as pd
 from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
 
 import sweep
 from sweep.chain import Chain
@@ -80,6 +81,14 @@ def run(model, grid, lengths, **where):
     """The results of a workflow, whose store is thrown away."""
     with scratch():
         return sweep.run({"model": model, "grid": grid, "run": lengths}, progress=False, **where)
+
+
+@contextlib.contextmanager
+def local_client():
+    """Workers that serve many runs."""
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
 
 
 def write_workflow(path, **sections):

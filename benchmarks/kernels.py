@@ -20,7 +20,7 @@ from sweep.lattice import Lattice
 from sweep.text import with_error
 
 SIZES = {
-    "square": [8, 16, 20, 32, 50, 64, 97, 100, 256, 1024, 4096],
+    "square": [8, 16, 20, 32, 50, 64, 97, 100, 256, 1024, 2048],
     "cubic": [8, 14, 16, 32, 36, 64, 128],
 }
 VARIANTS = [
@@ -64,7 +64,9 @@ def size_row(lattice, L, with_peers):
     if with_peers and shape.sites <= 2**20:
         runs["mcising"] = peers.mcising(lattice, L, beta)
         runs["peapods"] = peers.peapods_sweeps(lattice, L, beta)
-    rates = {name: shape.sites / seconds / 1e9 for name, seconds in race(runs).items()}
+    # A call packs and unpacks the spins, so it must last many sweeps, as it does in a run.
+    times = race(runs, *((shape.sites / 1e7, 3) if shape.sites > 2**18 else ()))
+    rates = {name: shape.sites / seconds / 1e9 for name, seconds in times.items()}
     ratios = {f"÷ {name}": rates["sweep"] / rates[name] for name in rates if name != "sweep"}
     return {"lattice": lattice, "L": L, **rates, **ratios}
 

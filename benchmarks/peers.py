@@ -1,4 +1,4 @@
-"""Other packages, doing the same jobs. Each sampler returns a function from a count to ⟨m²⟩ values."""
+"""Other packages, doing the same jobs. A sampler is a function from a count to values of m²."""
 
 import resource
 import subprocess

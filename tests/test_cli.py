@@ -47,6 +47,14 @@ def test_from_plan_to_results(cli):
     assert [row["energy"] for row in json.loads(cli("results", path, "--json").stdout)] == energies
 
 
+def test_a_study_without_axes(run, cli):
+    run({"name": "ising", "L": 4, "beta": 0.4}, store="s.zarr", sweeps=1e4)
+    for name, *options in ["status"], ["results"], ["results", "--csv"], ["reduce"]:
+        assert "ok" in cli(name, "s.zarr", *options).stdout
+    assert sweep.open_configurations("s.zarr").shape == (4, 2, 4, 4)
+    assert sweep.open_diagnostics("s.zarr").starts_sigmas < 5
+
+
 def test_a_point_without_an_estimate(cli):
     done = cli("run", ising_workflow(100, L=64), "--workers", 1)
     assert done.returncode == 3

@@ -168,6 +168,7 @@ def test_a_killed_scheduler_ends_the_run_and_the_next_completes(remote, client):
 def test_a_script_needs_no_main_guard():
     code = """import sweep
 print("once")
-print(sweep.run({"model": "gaussian", "grid": {"step": 2}, "run": {"sweeps": 1e4}}).status.item())"""
+found = sweep.run({"model": "gaussian", "grid": {"step": 2}, "run": {"sweeps": 1e4}})
+print(found.status.item())"""
     found = subprocess.check_output([sys.executable, write("script.py", code)], text=True)
     assert found.split() == ["once", "ok"]

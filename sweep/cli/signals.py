@@ -11,7 +11,7 @@ class _Stop(KeyboardInterrupt):
 
 
 class Signals:
-    """Turns a signal into an exception, so that the run cleans up. A second Ctrl-C does not wait."""
+    """Turns a signal into an exception, so that the run cleans up. A second Ctrl-C exits."""
 
     def __init__(self) -> None:
         self._received = 0

@@ -12,7 +12,7 @@ from typing import Any
 from sweep.errors import InputError, SweepError
 from sweep.execution.local import local_pool
 from sweep.execution.pool import NO_DASHBOARD, QUIET, Pool
-from sweep.execution.queues import Replacer
+from sweep.execution.queues import SETTINGS, Replacer
 
 MPI = "dask_mpi"
 
@@ -84,7 +84,7 @@ def _cluster_pool(file: ClusterFile) -> Iterator[Pool]:
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"class: cannot import {file.kind}: {error}") from None
     with contextlib.ExitStack() as stack:
-        stack.enter_context(dask.config.set({} if file.dashboard else QUIET))
+        stack.enter_context(dask.config.set(SETTINGS if file.dashboard else SETTINGS | QUIET))
         try:
             cluster = stack.enter_context(kind(**_safe_options(kind, file)))
         except Exception as error:

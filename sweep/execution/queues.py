@@ -15,6 +15,8 @@ _STATUS = {
     "LSFJob": "bjobs -noheader -r -p -s",
     "HTCondorJob": "condor_q -af ClusterId -nobatch",
 }
+#: Dask must leave lost workers to us: it would cancel the job that has taken over their name.
+SETTINGS = {"distributed.deploy.lost-worker-timeout": "100000h"}
 _GRACE = 3.0  # seconds for a job's own nanny to restart a worker
 _FIRST_QUERY = 5.0  # seconds; later ones are further apart, to spare the queue's controller
 
@@ -47,6 +49,7 @@ class Replacer:
         for name in gone:
             del self._cluster.worker_spec[name]
             self._seen.pop(name, None)
+            self._queries.pop(name, None)
         if gone:
             self._scale()
 
@@ -54,11 +57,15 @@ class Replacer:
         try:
             self._cluster.sync(self._scale_in_loop)
         except Exception as error:
+            for job in self._cluster.workers.values():
+                if job.status.name == "created":  # Dask cannot close while one is left so
+                    job.status = type(job.status).failed
             if not self._ever_connected:  # later, a refusal may pass, and is tried again
                 reason = str(error).strip().rpartition("stderr:")[2].strip()
                 raise SweepError(f"cannot submit a job: {reason}") from None
 
     async def _scale_in_loop(self) -> None:
+        await self._cluster  # closes the jobs that are gone, whose names the new ones take
         self._cluster.scale(**self._size)
         await self._cluster
 

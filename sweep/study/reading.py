@@ -63,7 +63,7 @@ def open_progress(store: Location) -> xr.Dataset:
     """For each point: its `status`, and the sweeps `done` and `asked`, summed over its chains."""
     opened = Store.open(store)
     manifest, on_disk = opened.manifest, stored_sweeps(opened.files)
-    done, asked = np.zeros((2, *map(len, manifest.axes.values())), np.int64)
+    done, asked = (np.zeros(tuple(map(len, manifest.axes.values())), np.int64) for _ in range(2))
     for key, ask in manifest.asks.items():
         point = manifest.point(key)
         for chain, samples in ask.lengths.items():

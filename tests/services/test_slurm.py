@@ -51,7 +51,9 @@ def assert_as_if_undisturbed():
     assert_same_study("study.zarr", "calm.zarr")
 
 
-def test_a_chain_outlives_six_cancelled_jobs():
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_chain_outlives_six_cancelled_jobs(cores):
+    write("slurm.toml", Path("slurm.toml").read_text().replace("cores = 1", f"cores = {cores}"))
     with running("run", "study.toml", "--cluster", "slurm.toml") as process:
         for _ in range(6):
             wait_for_progress()
