@@ -1,4 +1,7 @@
-"""The whole command: start-up, storage and reduction included. Every sweep is measured."""
+"""The whole command: start-up, storage and reduction included. Every sweep is measured.
+
+A minute's job cannot pick its best moment, so the kernels beside it are timed by their medians.
+"""
 
 import os
 import subprocess
@@ -17,15 +20,15 @@ from benchmarks.common import (
 )
 
 WORKERS, SECONDS = 2, 60
-JOBS = [("square", 16), ("square", 64), ("square", 100), ("square", 256), ("cubic", 36)]
+JOBS = [("square", 16), ("square", 64), ("square", 256), ("cubic", 36)]
 
 
 def job_row(lattice, L):
     """A job of four values of β and eight chains at each, sized to take about a minute."""
     beta, sites = BETA_C[lattice], L ** peers.DIMENSIONS[lattice]
     ours = sampler("ising", lattice=lattice, L=L, beta=beta)
-    alone = race({"kernel": ours, "mcising": peers.mcising(lattice, L, beta)}, 0.2, 10)
-    sweeps = int(0.8 * WORKERS * SECONDS / alone["kernel"] / 32)
+    alone = race({"kernel": ours, "mcising": peers.mcising(lattice, L, beta)}, 0.1, 25, 0.5)
+    sweeps = int(0.75 * WORKERS * SECONDS / alone["kernel"] / 32)
     model, grid = (
         {"name": "ising", "lattice": lattice, "L": L},
         {"beta": [beta * k for k in (0.97, 0.98, 0.99, 1)]},

@@ -37,10 +37,10 @@ def show(title, rows):
     print(f"\n## {title}\n{hardware()}\n\n{table}", flush=True)
 
 
-def race(runs, at_least=0.02, rounds=15):
+def race(runs, at_least=0.02, rounds=15, quantile=0.0):
     """For each name, the CPU seconds of each of the `count` things that its `run(count)` does.
 
-    They take turns, and the best round counts, so that a noisy machine treats all alike.
+    They take turns, so that a noisy machine treats all alike. By default the best round counts.
     """
     counts = {}
     for name, run in runs.items():
@@ -49,7 +49,7 @@ def race(runs, at_least=0.02, rounds=15):
             count = int(count * min(8, 1.3 * at_least / max(took, 1e-6))) + 1
         counts[name] = count
     times = [{k: cpu_seconds(runs[k], n)[0] / n for k, n in counts.items()} for _ in range(rounds)]
-    return pd.DataFrame(times).min().to_dict()
+    return pd.DataFrame(times).quantile(quantile).to_dict()
 
 
 def cpu_seconds(function, *arguments):

@@ -8,7 +8,7 @@ from benchmarks.common import command, scratch, show, wall_seconds, write_workfl
 STORES = {
     "10 points, 1.6 million samples": ({"num": 5}, [8, 14], 2e4),
     "1,000 points, 160 million samples": ({"num": 250}, [6, 10, 14, 20], 2e4),
-    "4 points, 320 million samples": ({"num": 2}, [10, 20], 1e7),
+    "4 points, 160 million samples": ({"num": 2}, [10, 20], 5e6),
 }
 
 

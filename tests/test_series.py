@@ -125,7 +125,7 @@ def test_offset_and_scale_make_no_difference(offset, scale):
 def test_bins_do_not_depend_on_how_samples_arrive(sizes):
     x = np.random.default_rng(0).random(sum(sizes))
     pieces = [[piece] for piece in np.split(x, np.cumsum(sizes)[:-1])]
-    whole, split = (bin_chain(p, lambda c: c, len(x), 64) for p in ([[x]], pieces))
+    whole, split = (bin_chain(p, lambda c: c, len(x), 1024) for p in ([[x]], pieces))
     assert np.array_equal(whole.bins, split.bins)
     assert split.bins.sum() * split.size + split.rest[0] == pytest.approx(x.sum())
     assert split.size == 1 or np.allclose(split.recent[0], x[-BLOCK:])

@@ -10,7 +10,7 @@ from sweep.errors import InputError, suggestion
 from sweep.plot import style
 from sweep.plot.study import Shown, Study, opened
 from sweep.statistics import blocking as estimators
-from sweep.statistics.binning import halve
+from sweep.statistics.binning import MOST_BINS, halve
 from sweep.store.manifest import ChainName, Point
 from sweep.store.records import QUOTABLE
 
@@ -66,7 +66,7 @@ def autocorrelation(
     study, point, row, name = _observable(study, observable, values)
     ax, cut, record = style.axes(ax), _cut(study, point), study.store.records.get(point.key)
     tau = float(np.nanmax(record.numbers[2], initial=0)) / point.every if record else 1e4
-    chains = study.binned(point, cut, cut + 2**16 * max(int(tau / 16), 1)).values()
+    chains = study.binned(point, cut, cut + MOST_BINS * max(int(tau / 16), 1)).values()
     size = max(chain.size for chain in chains)
     bins = estimators.Bins.of([halve(c.bins[row : row + 1], size // c.size) for c in chains])
     rho = estimators.autocorrelation(bins)[0, : max(int(8 * tau / size), 12)]

@@ -11,7 +11,7 @@ import xarray as xr
 from sweep.analysis import critical_point, histograms
 from sweep.errors import InputError, suggestion
 from sweep.model import Model, Parameters
-from sweep.statistics.binning import Binned
+from sweep.statistics.binning import MOST_BINS, Binned
 from sweep.statistics.scaling import Curve
 from sweep.store import datasets
 from sweep.store.manifest import ChainName, Point
@@ -96,12 +96,10 @@ class Study:
         return [self.manifest.chain(point, key) for key in itertools.islice(keys, _MOST_CHAINS)]
 
     def binned(self, point: Point, first: int, end: int | None) -> dict[ChainName, Binned]:
-        """The observables of those chains between two samples, in at most 65,536 bins each."""
+        """The observables of those chains between two samples, in many bins."""
         if (point, first, end) not in self._binned:
-            reads = {
-                name: Read(name, self.store.known_length(point.key, name.key), first, end, 1)
-                for name in self.chains(point)
-            }
+            known = {n: self.store.known_length(point.key, n.key) for n in self.chains(point)}
+            reads = {name: Read(name, n, first, end, 1, MOST_BINS) for name, n in known.items()}
             found = gather(self.store, self.model, reads)
             self._binned[point, first, end] = {name: x for name, (_, x) in found.items() if x}
         if not self._binned[point, first, end]:

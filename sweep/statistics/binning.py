@@ -11,8 +11,7 @@ Floats = NDArray[np.float64]
 Columns = Sequence[NDArray[Any]]  # one array of samples for each quantity
 
 BLOCK = 2**14  # samples at a time: their observables stay in the CPU's cache
-_BINS_IN_ALL = 2**16
-_MIN_BINS = 2**8
+MOST_BINS = 2**16
 
 
 @dataclass(frozen=True)
@@ -29,12 +28,17 @@ class Binned:
     recent: Floats  # the last `BLOCK` samples; empty if `size` is 1
 
 
+def bins_per_chain(samples: int, chains: int) -> int:
+    """Enough bins for the estimators, and few enough that they cost less than reading does."""
+    return max(min(max(samples * chains // 16, MOST_BINS // 8), MOST_BINS) // chains, 512)
+
+
 def bin_chain(
-    pieces: Iterable[Columns], observe: Callable[[Columns], Columns], samples: int, chains: int
+    pieces: Iterable[Columns], observe: Callable[[Columns], Columns], samples: int, most: int
 ) -> Binned:
-    """Bin one of a point's `chains`, whose `samples` arrive in pieces."""
+    """Put a chain, whose `samples` arrive in pieces, into at `most` so many bins."""
     size = 1
-    while samples // size > max(_BINS_IN_ALL // chains, 2 * _MIN_BINS):
+    while samples // size > most:
         size *= 2
     inner = min(size, BLOCK)
     weights = np.full(inner, 1 / inner)

@@ -227,9 +227,8 @@ def _finer_levels(
     chains: Sequence[Binned], linear: Floats, size: int, kept: Floats
 ) -> list[blocking.Level]:
     """The levels below the stored bins, from the last samples of a few chains."""
-    tails = [
-        c.recent[:, -int(n) :] for c, n in zip(chains[:4], kept, strict=False) if c.recent.size
-    ]
+    lengths = np.minimum(kept[:4], 256 * size).astype(int)
+    tails = [c.recent[:, -n:] for c, n in zip(chains, lengths, strict=False) if c.recent.size]
     if not tails:
         return []
     return [x for x in Bins.of([linear @ tail for tail in tails]).levels() if x.size < size]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sweep.errors import InputError
 from sweep.statistics import blocking
 from sweep.statistics.advice import explain
-from sweep.statistics.binning import Floats, bin_chain
+from sweep.statistics.binning import Floats, bin_chain, bins_per_chain
 from sweep.statistics.blocking import Bins
 from sweep.statistics.estimate import estimate
 
@@ -123,7 +123,7 @@ def analyze(x: ArrayLike, discard: int | str = "auto", provisional: bool = False
     if skipped >= min(map(len, chains)):
         raise InputError(f"discard: {skipped} leaves no samples")
     chains = [chain[skipped:] for chain in chains]
-    binned = [bin_chain([[chain]], lambda x: x, len(chain), len(chains)) for chain in chains]
+    binned = [bin_chain([[x]], list, len(x), bins_per_chain(len(x), len(chains))) for x in chains]
     found = estimate(binned, starts, np.copy, "if needed" if discard == "auto" else "made")
     status = found.verdict.status
     numbers = found.value, found.error, found.tau, found.tau_error

@@ -8,7 +8,7 @@ import numpy as np
 
 from sweep.model import Model
 from sweep.statistics.advice import explain
-from sweep.statistics.binning import Binned, Columns, bin_chain
+from sweep.statistics.binning import Binned, Columns, bin_chain, bins_per_chain
 from sweep.statistics.estimate import Estimate, Verdict, estimate
 from sweep.store.manifest import ChainName, Point
 from sweep.store.records import QUOTABLE, Record
@@ -36,7 +36,8 @@ class Read:
     known: int  # samples that it is known to have
     first: int
     limit: int | None
-    chains: int
+    chains: int  # of the point
+    bins: int | None = None  # by default, what the estimators need
 
     @property
     def seconds(self) -> float:
@@ -60,8 +61,9 @@ class Read:
             )
 
         pieces = (list(piece.values()) for piece in stored.read(checkpoint, self.first, end))
+        bins = self.bins or bins_per_chain(end - self.first, self.chains)
         with np.errstate(all="ignore"):
-            return end, bin_chain(pieces, observe, end - self.first, self.chains)
+            return end, bin_chain(pieces, observe, end - self.first, bins)
 
 
 @dataclass(frozen=True)
