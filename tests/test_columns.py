@@ -34,12 +34,21 @@ def means(cli, *arguments):
         "x\ty\n" + rows("{x}\t{y}\n").replace(".", ",").replace("-", "−"),
         "Run 7\nstep x y\n" + rows("{k} {x}D+00 {y:e}\n"),
         "label,x,y\n" + rows("run a,{x},{y}\n"),
+        "x,y\n[J],[J]\n" + rows("{x},{y}\n"),
+        ",x,y\n" + rows("{k},{x},{y}\n"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_text_columns(cli, text):
     Path("data.csv").write_bytes(text.encode())
     assert means(cli, "data.csv") == {"x": sweep.analyze(X).mean, "y": sweep.analyze(Y).mean}
+
+
+@pytest.mark.parametrize("marks", [",.", " ,", ".,", "'."])
+def test_grouped_thousands(cli, marks):
+    text = "".join(f"{1000 * x:,.1f};1\n" for x in X).translate(str.maketrans(",.", marks))
+    found = means(cli, write("data.csv", text))
+    assert found["column 1"] == pytest.approx(1000 * sweep.analyze(X).mean)
 
 
 def test_arrays_and_chosen_columns(cli):
@@ -64,6 +73,7 @@ def test_the_tables_are_printed(cli):
         ("x\n1\n2\nnan\n4\n", "line 4: x has 'nan'"),
         ("x,y\n1,2\n3,#N/A\n4,5\n6,7\n", "line 3: y has '#N/A'"),
         ("x,y\n1,2\n,3\n4,5\n6,7\n", "line 3: x is empty"),
+        ("x,y\n,2.5\n1,3\n4,5\n6,7\n", "line 2: x is empty"),
         ("1 2\n3 4 5\n6 7\n8 9\n", "line 2 has more than 2"),
         ("1,5\n2,25\n3,5\n", "may be one number or two"),
         ("x;y\n1,234;1\n2,345;2\n", "for decimals or for thousands"),

@@ -16,6 +16,7 @@ from sweep.errors import InputError, suggestion
 
 _NUMBER = re.compile(r"[-+]?(nan|inf(inity)?|(\d[\d.,]*|[.,]\d+)([ed][-+]?\d+)?)", re.IGNORECASE)
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+"  # 1,234 may be a thousand or about one
+_GROUP_SPACE = re.compile(r"(?<=\d)[ \u202f'](?=\d{3}(?!\d))")  # as in 1 234 or 1'234
 _SAMPLED_LINES = 1000
 
 
@@ -123,7 +124,7 @@ def _fields(line: str, separator: str | None) -> list[str]:
 
 
 def _is_number(field: str) -> bool:
-    return bool(_NUMBER.fullmatch(field))
+    return bool(_NUMBER.fullmatch(_GROUP_SPACE.sub("", field)))
 
 
 def _is_data(fields: Sequence[str], typical: Sequence[str]) -> bool:
@@ -132,17 +133,20 @@ def _is_data(fields: Sequence[str], typical: Sequence[str]) -> bool:
     has_numbers = [_is_number(a) for a, _ in pairs]
     if has_numbers and all(has_numbers):
         return True
-    return len(fields) == len(typical) and any(has_numbers) and all(a for a, _ in pairs[:1])
+    indexed = not any(fields[:1]) and all(a.isdecimal() for a in fields[1:])  # pandas' header: ,0,1
+    return len(fields) == len(typical) and any(has_numbers) and not indexed
 
 
 def _names(
     above: Sequence[str], separator: str | None, count: int, numeric: Sequence[int]
 ) -> dict[int, str]:
-    """From the nearest line above the data that has a field for each column, comment or not."""
+    """From the nearest line above the data, comment or not, that names each column."""
     candidates = (
         _fields(line.lstrip("# "), separator) for line in reversed(above[-_SAMPLED_LINES:])
     )
-    header = next((fields for fields in candidates if len(fields) == count), [""] * count)
+    headers = [fields for fields in candidates if len(fields) == count] or [[""] * count]
+    # A row of units has blanks, repeats or brackets.
+    header = max(headers, key=lambda row: len({x for x in row if x and x[0] not in "[("}))
     return {
         k: header[k] if header[k] and header.count(header[k]) == 1 else f"column {k + 1}"
         for k in numeric
@@ -191,6 +195,10 @@ def _values(
     filled = np.flatnonzero(cells.to_numpy() != "")
     words = cells.to_numpy()[: filled[-1] + 1]  # a column may end before the others
     text = "\n".join(words)
+    if any(mark in text for mark in " \u202f'"):
+        text = _GROUP_SPACE.sub("", text)
+    if decimal != "." and re.search(r"\.\d{3},", text):  # 1.234,5 leaves no doubt
+        text = text.replace(".", "")
     if "," in text:
         with_comma = [word.strip() for word in words if "," in word]
         grouped = all(re.fullmatch(_GROUPED + r"(\.\d*)?", word) for word in with_comma)
