@@ -44,7 +44,7 @@ class Reporter:
         """`done` and `left` are amounts of work in this run."""
         now = time.monotonic()
         if workers and self._working_since is None:
-            self._working_since = now
+            self._working_since = self._began if done else now
         text = f"{points} points, " + (
             f"{workers} worker{'s' * (workers > 1)}" if workers else "waiting for workers"
         )
