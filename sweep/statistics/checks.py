@@ -27,8 +27,9 @@ def _significant(sigmas: Floats) -> bool:
 def compare_starts(groups: Sequence[Bins]) -> tuple[bool, float]:
     """Welch's test between starts: whether they differ, and by how many σ at most."""
     summaries = []
-    for bins in groups:
-        level = bins.about(64).level()
+    # Mean and error come from the same bins, or an event among the samples left over has no error.
+    for bins in (group.about(64) for group in groups):
+        level = bins.level()
         summaries.append((bins.mean(), level.improved / (bins.count * bins.size), level.freedom))
     sigmas = []
     for (a, var_a, free_a), (b, var_b, free_b) in itertools.combinations(summaries, 2):
