@@ -49,7 +49,7 @@ def hint(p: Parameters) -> str:
     """Point from a local update to the cluster updates."""
     if p.update in CLUSTER_UPDATES:
         return ""
-    return 'update = "wolff" or "swendsen-wang" decorrelates much faster, and needs a new store.'
+    return 'Large or stuck systems gain from update = "wolff" or "swendsen-wang", in a new store.'
 
 
 def structure_series(p: Parameters) -> dict[str, Series]:
