@@ -209,7 +209,7 @@ def main() -> NoReturn:
     """Run a command, and turn failures and signals into a short message and an exit status."""
     signals = Signals()
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
-    gc.set_threshold(100_000)  # by default, collecting takes a fifth of the imports' time
+    gc.set_threshold(100_000)  # for a quicker start
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are too small to gain
     try:
         app(prog_name="sweep")
