@@ -16,8 +16,8 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 import sweep
-from sweep.chain import Chain
-from sweep.models import BUILT_IN
+from sweep.models.built_in import BUILT_IN
+from sweep.models.bundle import Chain
 
 BETA_C = {"square": math.log(1 + math.sqrt(2)) / 2, "cubic": 0.221654626}
 ROOT = Path(__file__).parents[1]

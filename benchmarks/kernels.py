@@ -16,7 +16,7 @@ from benchmarks.common import BETA_C, hardware, race, sampler, show
 from sweep.jit import kernel
 from sweep.kernels import coins
 from sweep.kernels.simd import BITS, aligned
-from sweep.lattice import Lattice
+from sweep.lattices.lattice import Lattice
 from sweep.text import with_error
 
 SIZES = {

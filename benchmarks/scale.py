@@ -9,7 +9,7 @@ import psutil
 from benchmarks.common import SWEEP, race, sampler, scratch, show, write_workflow
 from sweep.study.advance import Advance
 from sweep.study.context import Context
-from sweep.study.running import plan
+from sweep.study.run import plan
 
 WORKERS = 2
 

@@ -6,7 +6,7 @@ import numpy as np
 import sweep
 from benchmarks import peers
 from benchmarks.common import BETA_C, ROOT, cpu_seconds, race, sampler, show
-from sweep.chain import Chain
+from sweep.models.bundle import Chain
 
 UPDATES = ["metropolis", "random-site", "wolff", "swendsen-wang"]
 MAGNETS = {"potts": {"beta": 1.0, "q": 3}, "xy": {"beta": 1.1}, "heisenberg": {"beta": 1.5}}

@@ -13,32 +13,34 @@ if TYPE_CHECKING:
     from sweep import acceptance, exact, plot, testing
     from sweep.acceptance import accept
     from sweep.analysis.critical_point import critical, crossings
-    from sweep.analysis.reweighted import reweight
-    from sweep.model import Model, Parameter, Result, Series
-    from sweep.reporting.page import report
-    from sweep.statistics.series import analyze
-    from sweep.study.reading import (
+    from sweep.analysis.opening import (
         open_configurations,
         open_diagnostics,
         open_progress,
         open_results,
         open_series,
     )
-    from sweep.study.rereading import reduce
-    from sweep.study.running import plan, run
-    from sweep.study.workflow import Workflow
+    from sweep.analysis.reducing import reduce
+    from sweep.analysis.reweighting import reweight
+    from sweep.models.protocol import Model, Parameter, Result, Series
+    from sweep.plot.report import report
+    from sweep.statistics.series import analyze
+    from sweep.study.run import plan, run
+    from sweep.workflow.definition import Workflow
 
 _HOMES = {
     "acceptance": "accept",
     "analysis.critical_point": "critical crossings",
-    "analysis.reweighted": "reweight",
-    "model": "Model Parameter Result Series",
-    "reporting.page": "report",
+    "analysis.reweighting": "reweight",
+    "models.protocol": "Model Parameter Result Series",
+    "plot.report": "report",
     "statistics.series": "analyze",
-    "study.reading": "open_configurations open_diagnostics open_progress open_results open_series",
-    "study.rereading": "reduce",
-    "study.running": "plan run",
-    "study.workflow": "Workflow",
+    "analysis.opening": (
+        "open_configurations open_diagnostics open_progress open_results open_series"
+    ),
+    "analysis.reducing": "reduce",
+    "study.run": "plan run",
+    "workflow.definition": "Workflow",
 }
 
 __all__ = [

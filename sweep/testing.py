@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from sweep.chain import Chain, Samples
-from sweep.model import Model
+from sweep.models.bundle import Chain, Samples
+from sweep.models.protocol import Model
 from sweep.store.encoding import pack, unpack
 from sweep.study.context import is_built_in
-from sweep.study.user_models import pickled
-from sweep.study.workflow import Workflow
+from sweep.workflow.definition import Workflow
+from sweep.workflow.user_models import pickled
 
 
 def check_model(

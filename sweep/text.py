@@ -1,6 +1,8 @@
-"""Numbers as people read them."""
+"""Numbers and names as people read them."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 
 def with_error(value: float, error: float) -> str:
@@ -33,3 +35,8 @@ def size_in_bytes(size: float) -> str:
     power = min(max(int(math.log10(max(size, 1)) // 3), 1), 5)
     scaled = size / 1000**power
     return f"{scaled:,.{int(scaled < 10)}f} {' kMGTP'[power]}B"
+
+
+def label(values: Mapping[str, Any]) -> str:
+    """A point or chain as it is named in messages: ``beta=0.44, L=16``."""
+    return ", ".join(f"{name}={value}" for name, value in values.items()) or "the only point"

@@ -12,8 +12,8 @@ import psutil
 import xarray as xr
 
 import sweep
-from sweep.chain import Chain
-from sweep.models import BUILT_IN
+from sweep.models.built_in import BUILT_IN
+from sweep.models.bundle import Chain
 
 ROOT = Path(__file__).parents[1]
 BETA_C = math.log(1 + math.sqrt(2)) / 2

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import sweep
-from sweep.study.where import read_cluster_file
+from sweep.execution.cluster_files import read_cluster_file
 from tests.helpers import (
     ROOT,
     assert_same_study,

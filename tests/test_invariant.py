@@ -12,7 +12,7 @@ import pytest
 import xarray as xr
 
 import sweep
-from sweep.models import BUILT_IN
+from sweep.models.built_in import BUILT_IN
 from tests.helpers import ROOT, assert_same_study, chain, command, ising_workflow, modified
 
 ISING = {"L": 10, "beta": 0.4}

@@ -14,7 +14,7 @@ from scipy import stats
 from sweep import exact
 from sweep.kernels import coins, layout, random
 from sweep.kernels.simd import LANES, aligned
-from sweep.lattice import LATTICES, Lattice
+from sweep.lattices.lattice import LATTICES, Lattice
 from sweep.models import dynamics
 from sweep.models.magnet import lattice_of
 from tests.helpers import chain

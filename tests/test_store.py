@@ -10,7 +10,7 @@ import pytest
 import xarray as xr
 
 import sweep
-from sweep.models import BUILT_IN
+from sweep.models.built_in import BUILT_IN
 from sweep.store import claim
 from sweep.store.files import files_at
 from sweep.store.store import Store

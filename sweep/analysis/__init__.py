@@ -1,1 +1,1 @@
-"""From a store to the answer: reweighted curves and the critical point."""
+"""From a store to the answer: opening it, reducing again, reweighting, the critical point."""

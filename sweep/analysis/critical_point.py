@@ -7,20 +7,19 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from sweep.analysis.histograms import Others, curves
+from sweep.analysis.curves import Others, curves
+from sweep.analysis.reducing import find_model
 from sweep.errors import InputError
+from sweep.execution.where import compute_on
 from sweep.statistics import scaling
 from sweep.statistics.binning import Floats
 from sweep.statistics.scaling import Curve
 from sweep.store import datasets
 from sweep.store.manifest import Manifest
 from sweep.store.store import Store
-from sweep.study.rereading import find_model
-from sweep.study.where import compute_on
-from sweep.study.workflow import Source
+from sweep.workflow.definition import Source
 
 BY_PAIR = {
     "beta": "β at which the Binder cumulants cross",
@@ -178,24 +177,3 @@ def _limit(replicas: Mapping[Any, Mapping[str, Floats]]) -> tuple[tuple[float, f
     if len(pairs) < 2 or not (nu := replicas[pairs[-1][0]]["nu"][0]) > 0:
         return (np.nan,) * 3, "To extrapolate beta_c takes two crossings, so three sizes."
     return scaling.extrapolate(pairs, np.stack([replicas[L]["beta"] for L, _ in pairs], 1), nu), ""
-
-
-def summary_tables(found: xr.Dataset) -> dict[str, pd.DataFrame]:
-    """The dataset of `critical` as tables of text, by title. Those with no number are left out."""
-    table, size = datasets.rows(found), found.attrs["size"]
-    outer, pairs = list(found.beta_c.dims), table[table[f"next_{size}"] > 0]
-    limits = table.drop_duplicates(outer) if outer else table[:1]
-    parts = limits[["beta_c_stat", "beta_c_drift"]].map("{:.1e}".format)
-    tables = {
-        "Binder crossings": (pairs, [*outer, size, f"next_{size}"], BY_PAIR),
-        "Peaks": (table, [*outer, size], BY_SIZE),
-        "Critical point": (limits, outer, ["beta_c"]),
-    }
-    shown = {
-        title: part[keys].assign(**datasets.with_errors(part, names))
-        for title, (part, keys, names) in tables.items()
-        if part[list(names)].notna().any(axis=None)
-    }
-    if "Critical point" in shown:
-        shown["Critical point"][["statistical", "drift with size"]] = parts.to_numpy()
-    return shown

@@ -64,9 +64,9 @@ def run(
     accept_code_change: Accept = False,
 ) -> None:
     """Run, resume or extend a study, and print its results."""
+    from sweep.execution.where import compute_on
     from sweep.study.plan import make_plan
-    from sweep.study.running import by_store, execute
-    from sweep.study.where import compute_on
+    from sweep.study.run import by_store, execute
 
     groups = by_store(workflows, store)
     with compute_on(None, workers, scheduler, cluster) as where:
@@ -75,9 +75,9 @@ def run(
         ]
         found = [(execute(one, where), one.asked()) for one in plans]
 
-    from sweep.cli import tables
+    from sweep.cli import output
 
-    raise typer.Exit(max([tables.show_results(results, only=asked) for results, asked in found]))
+    raise typer.Exit(max([output.show_results(results, only=asked) for results, asked in found]))
 
 
 @app.command()
@@ -85,7 +85,7 @@ def plan(
     workflows: Workflows, store: StoreOption = None, accept_code_change: Accept = False
 ) -> None:
     """Count the chains, CPU time and bytes of a run, and write nothing."""
-    from sweep.study.running import by_store
+    from sweep.study.run import by_store
 
     for location, group in by_store(workflows, store).items():
         print(sweep.plan(group, location, accept_code_change=accept_code_change))
@@ -94,9 +94,9 @@ def plan(
 @app.command()
 def status(store: StoreArgument) -> None:
     """Show how far each point has come."""
-    from sweep.cli import tables
+    from sweep.cli import output
 
-    tables.show_progress(_study(store, None)["store"])
+    output.show_progress(_study(store, None)["store"])
 
 
 @app.command()
@@ -111,13 +111,13 @@ def results(
     cluster: Cluster = None,
 ) -> None:
     """Print a store's results."""
-    from sweep.cli import tables
+    from sweep.cli import output
 
     if csv and json:
         raise InputError("--csv, --json: give only one of them")
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
     found = sweep.open_results(provisional=provisional, **_study(store, workflow), **where)
-    raise typer.Exit(tables.show_results(found, "csv" if csv else "json" if json else "table"))
+    raise typer.Exit(output.show_results(found, "csv" if csv else "json" if json else "table"))
 
 
 @app.command()
@@ -131,11 +131,11 @@ def reduce(
     cluster: Cluster = None,
 ) -> None:
     """Reduce the stored samples again, and replace the results."""
-    from sweep.cli import tables
+    from sweep.cli import output
 
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
     found = sweep.reduce(discard=discard, start=start, **_study(store, workflow), **where)
-    raise typer.Exit(tables.show_results(found))
+    raise typer.Exit(output.show_results(found))
 
 
 @app.command()
@@ -148,10 +148,10 @@ def critical(
     cluster: Cluster = None,
 ) -> None:
     """Find Binder crossings, exponents, peaks and the critical point."""
-    from sweep.cli import tables
+    from sweep.cli import output
 
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
-    raise typer.Exit(tables.show_critical(sweep.critical(**_study(store, workflow), **where), json))
+    raise typer.Exit(output.show_critical(sweep.critical(**_study(store, workflow), **where), json))
 
 
 @app.command()
@@ -186,7 +186,7 @@ def analyze(
     json: Json = False,
 ) -> None:
     """Estimate the mean, error and autocorrelation time of any series."""
-    from sweep.cli import columns, tables
+    from sweep.cli import columns, output
 
     found = {}
     for name, values in columns.read(file, column or (), decimal).items():
@@ -194,7 +194,7 @@ def analyze(
             found[name] = sweep.analyze(values, "auto" if discard is None else discard, provisional)
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
-    raise typer.Exit(tables.show_analyses(found, json))
+    raise typer.Exit(output.show_analyses(found, json))
 
 
 def _study(store: str, workflow: str | None) -> dict[str, Any]:

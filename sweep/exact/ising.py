@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.errors import InputError, suggestion
-from sweep.lattice import LATTICES, Lattice
+from sweep.lattices.lattice import LATTICES, Lattice
 
 MAX_ENUMERATED = 27
 

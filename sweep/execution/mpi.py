@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sweep.errors import InputError
-from sweep.execution.clusters import ClusterFile
+from sweep.execution.cluster_files import ClusterFile
 from sweep.execution.pool import NO_DASHBOARD, QUIET
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.kernels.simd import BITS, LANES, Words, aligned
-from sweep.lattice import Lattice
+from sweep.lattices.lattice import Lattice
 
 LIVE = 0  # the mask of the sites to update
 WORDS = 1  # how many words of coins they need

@@ -1,15 +1,1 @@
-"""The built-in models, by name."""
-
-from sweep.models import finite, gas, gaussian, ising, potts, vectors
-
-_ALL = (
-    ising.ising,
-    potts.potts,
-    vectors.xy,
-    vectors.heisenberg,
-    gas.gas,
-    gaussian.gaussian,
-    finite.two_spin,
-    finite.markov,
-)
-BUILT_IN = {model.name: model for model in _ALL}
+"""The protocol of a model, a running bundle of its chains, and the built-in models."""

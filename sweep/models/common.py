@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge
 
-from sweep.model import Parameter, Series, mean_of
+from sweep.models.protocol import Parameter, Series, mean_of
 
 BETA = Parameter(Annotated[float, Ge(0)], long_name="inverse temperature β", units="1/energy")
 ACCEPTANCE = Parameter(Literal["metropolis", "barker"], "metropolis", "acceptance rule")

@@ -18,7 +18,7 @@ from sweep.kernels.measure import FOURIER, FOURIER_SCALE
 from sweep.kernels.packed import Rule
 from sweep.kernels.simd import LANES, Words, aligned
 from sweep.kernels.sites import BATCH, GHOST, Sites
-from sweep.lattice import Lattice
+from sweep.lattices.lattice import Lattice
 
 _CONTEXT = Context(prec=30)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sweep.exact import matrices
 from sweep.kernels.random import streams
 from sweep.kernels.walks import matrix_chain
-from sweep.model import Model, Named, Parameter, Parameters, Series, mean_of
+from sweep.models.protocol import Model, Named, Parameter, Parameters, Series, mean_of
 
 Floats = NDArray[np.float64]
 

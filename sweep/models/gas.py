@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from sweep.kernels.particles import box, gas_chain
 from sweep.kernels.random import streams
-from sweep.model import Model, Named, Parameter, Parameters, Result, Series
 from sweep.models.common import ACCEPTANCE_RATE, ACCEPTED
+from sweep.models.protocol import Model, Named, Parameter, Parameters, Result, Series
 
 _Positive = Annotated[float, Gt(0)]
 

@@ -7,8 +7,8 @@ from annotated_types import Gt
 
 from sweep.kernels.random import streams
 from sweep.kernels.walks import gaussian_chain
-from sweep.model import Model, Named, Parameter, Parameters, Series, mean_of
 from sweep.models.common import ACCEPTANCE, ACCEPTANCE_RATE, ACCEPTED
+from sweep.models.protocol import Model, Named, Parameter, Parameters, Series, mean_of
 
 
 def _advance(state: Any, p: Parameters, _: Any, every: int, out: Named) -> None:

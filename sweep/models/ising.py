@@ -3,10 +3,10 @@
 from typing import Any
 
 from sweep.exact.ising import kaufman
-from sweep.model import Model, Named, Parameter, Parameters, Result, Series, mean_of
 from sweep.models import ising_chain, magnet
 from sweep.models.common import ACCEPTANCE, ACCEPTED
 from sweep.models.ising_chain import is_staggered
+from sweep.models.protocol import Model, Named, Parameter, Parameters, Result, Series, mean_of
 
 
 def _series(p: Parameters) -> dict[str, Series]:

@@ -14,9 +14,9 @@ from sweep.kernels.chains import packed_chain
 from sweep.kernels.layout import layout
 from sweep.kernels.packed import Coins
 from sweep.kernels.simd import aligned
-from sweep.model import Named, Parameters
 from sweep.models import dynamics, sitewise
 from sweep.models.magnet import CLUSTER_UPDATES, lattice_of
+from sweep.models.protocol import Named, Parameters
 from sweep.models.sitewise import State
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from annotated_types import Ge
 
-from sweep.lattice import MAX_SITES, Lattice
-from sweep.model import Named, Parameter, Parameters, Result, Series, mean_of
+from sweep.lattices.lattice import MAX_SITES, Lattice
 from sweep.models.common import ACCEPTANCE_RATE, BETA
+from sweep.models.protocol import Named, Parameter, Parameters, Result, Series, mean_of
 
 CLUSTER_UPDATES = ("wolff", "swendsen-wang")
 

@@ -6,8 +6,8 @@ import numpy as np
 from annotated_types import Interval
 from numpy.typing import NDArray
 
-from sweep.model import Parameter, Parameters, Series
 from sweep.models.magnet import lattice_of
+from sweep.models.protocol import Parameter, Parameters, Series
 from sweep.models.sitewise import Magnet
 
 

@@ -16,11 +16,11 @@ from sweep.kernels import coins
 from sweep.kernels.chains import site_chain
 from sweep.kernels.random import streams
 from sweep.kernels.sites import GHOST, Shape
-from sweep.lattice import Lattice
-from sweep.model import Model, Named, Parameters, Series
+from sweep.lattices.lattice import Lattice
 from sweep.models import dynamics, magnet
 from sweep.models.common import ACCEPTED
 from sweep.models.magnet import lattice_of
+from sweep.models.protocol import Model, Named, Parameters, Series
 
 State = tuple[NDArray[Any], ...]
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.model import Model, Parameters, Series
 from sweep.models.magnet import lattice_of
+from sweep.models.protocol import Model, Parameters, Series
 from sweep.models.sitewise import Magnet
 
 

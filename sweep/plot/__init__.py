@@ -5,7 +5,7 @@ The first argument is a store's path or URL, or a `Study`, which keeps what it h
 figure to the next. Keyword arguments named after axes choose values, as in ``L=64``.
 """
 
-from sweep.plot.chains import autocorrelation, blocking, configuration, running_means, traces
+from sweep.plot.diagnostics import autocorrelation, blocking, configuration, running_means, traces
 from sweep.plot.grid import result, status, tau
 from sweep.plot.scaling import collapse, crossings
 from sweep.plot.study import Study

@@ -8,18 +8,19 @@ from typing import Any, TypeAlias
 
 import xarray as xr
 
-from sweep.analysis import critical_point, histograms
+from sweep.analysis import critical_point
+from sweep.analysis.curves import Others, can_reweight, curves
+from sweep.analysis.reducing import find_model, gather
 from sweep.errors import InputError, suggestion
-from sweep.model import Model, Parameters
+from sweep.execution.where import compute_on
+from sweep.models.protocol import Model, Parameters
 from sweep.statistics.binning import MOST_BINS, Binned
 from sweep.statistics.scaling import Curve
 from sweep.store import datasets
 from sweep.store.manifest import ChainName, Point
 from sweep.store.store import Store
 from sweep.study.reduction import Read
-from sweep.study.rereading import find_model, gather
-from sweep.study.where import compute_on
-from sweep.study.workflow import Source
+from sweep.workflow.definition import Source
 
 _MOST_CHAINS = 8
 
@@ -71,15 +72,15 @@ class Study:
         return name or next(iter(self.manifest.results))
 
     @cached_property
-    def curves(self) -> dict[histograms.Others, dict[str, Curve]]:
+    def curves(self) -> dict[Others, dict[str, Curve]]:
         """The reweighted curves; none unless β is an axis of a model that can be reweighted."""
         points = (self.manifest.point(key).along for key in self.store.records)
         if "beta" not in self.axes or not all(
-            histograms.can_reweight(self.model, self.parameters(along)) for along in points
+            can_reweight(self.model, self.parameters(along)) for along in points
         ):
             return {}
         with compute_on(**self._where) as place:
-            return histograms.curves(self.store, self.model, None, place)
+            return curves(self.store, self.model, None, place)
 
     @cached_property
     def critical(self) -> xr.Dataset | None:

@@ -1,16 +1,14 @@
 """A store's results, as xarray datasets over its sorted axes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from sweep.store.manifest import Manifest
 from sweep.store.records import QUOTABLE
 from sweep.store.store import Store
-from sweep.text import with_error
 
 _NOTES = {
     "discarded": {"long_name": "thermalisation cut", "units": "sweeps per chain"},
@@ -152,28 +150,3 @@ def sort(dataset: xr.Dataset) -> xr.Dataset:
     """Sort the axes, which a store keeps in the order that their values were first asked for."""
     unsorted = [str(n) for n, index in dataset.indexes.items() if not index.is_monotonic_increasing]
     return dataset.sortby([name for name in unsorted if name != "result"])
-
-
-def rows(dataset: xr.Dataset) -> pd.DataFrame:
-    """One row for each point, with the coordinates as the first columns."""
-    dims = max((variable.dims for variable in dataset.data_vars.values()), key=len)
-    table = dataset.expand_dims("_").to_dataframe(["_", *dims]).reset_index()
-    return table[
-        [*dims, *(name for name in dataset.coords if name not in dims), *dataset.data_vars]
-    ]
-
-
-def with_errors(table: pd.DataFrame, names: Iterable[str]) -> dict[str, list[str]]:
-    """Columns of `rows`, each with its error in brackets."""
-    return {name: list(map(with_error, table[name], table[f"{name}_err"])) for name in names}
-
-
-def readable(table: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
-    """The `rows` of results as text: values with their errors, the longest τ, and the status."""
-    names = [str(name) for name in table if f"{name}_tau_err" in table]
-    taus = table[[f"{name}_tau" for name in names]].max(axis=1)
-    longest = ["-" if np.isnan(tau) else f"{tau:.0f}" if tau > 10 else f"{tau:.2g}" for tau in taus]
-    shown = table[list(axes)].map(
-        lambda value: f"{value:.7g}" if isinstance(value, float) else str(value)
-    )
-    return shown.assign(**with_errors(table, names), tau=longest, status=table.status)

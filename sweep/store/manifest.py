@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from sweep.errors import DamageError, InputError
-from sweep.request import BySize, Request, Value, label, size_key
 from sweep.store.files import PRIVATE, Files
+from sweep.store.requests import BySize, Request, Value, size_key
+from sweep.text import label
 
 FORMAT = 1
 

@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from sweep.request import size_key
 from sweep.store import datasets
-from sweep.store.chains import StoredChain
+from sweep.store.checkpoints import StoredChain
 from sweep.store.files import files_at
 from sweep.store.manifest import Key, Manifest
+from sweep.store.requests import size_key
 from sweep.store.store import Store
 
 _SAMPLES_PER_TASK = 2**22

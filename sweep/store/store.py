@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from sweep.errors import InputError
-from sweep.store.chains import StoredChain
+from sweep.store.checkpoints import StoredChain
 from sweep.store.files import Files, files_at
 from sweep.store.manifest import Key, Manifest, Point, read_manifest
 from sweep.store.records import Record, read_records

@@ -1,1 +1,1 @@
-"""A study from its definition to its results: workflow, plan, run and reduction."""
+"""Carrying a workflow out: planning, advancing chains, and reducing points."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sweep.chain import Chain
 from sweep.errors import DamageError, InputError, SweepError
-from sweep.store.chains import ChainWriter, Checkpoint, StoredChain
+from sweep.models.bundle import Chain
+from sweep.store.checkpoints import ChainWriter, Checkpoint, StoredChain
 from sweep.store.manifest import ChainName
 from sweep.study.context import Context
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from sweep.errors import InputError, SweepError
-from sweep.model import Model, Parameters
-from sweep.models import BUILT_IN
-from sweep.store.chains import StoredChain
+from sweep.models.built_in import BUILT_IN
+from sweep.models.protocol import Model, Parameters
+from sweep.store.checkpoints import StoredChain
 from sweep.store.files import files_at
 from sweep.store.manifest import ChainName, Point
 from sweep.store.store import Store
-from sweep.study import user_models
+from sweep.workflow import user_models
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from sweep.chain import Chain
 from sweep.errors import InputError, ProtocolError
-from sweep.model import Model, Parameters
-from sweep.request import label
+from sweep.models.bundle import Chain
+from sweep.models.protocol import Model, Parameters
+from sweep.text import label
 
 _TRIAL_SECONDS = 0.01
 _LARGEST_TRIAL = 2**18  # of `Model.work`; larger systems are scaled up from smaller ones

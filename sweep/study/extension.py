@@ -8,9 +8,9 @@ from typing import Any
 from sweep.errors import InputError
 from sweep.store.manifest import Manifest
 from sweep.study.context import is_built_in
-from sweep.study.user_models import dynamics_digest
-from sweep.study.workflow import MAX_CHAINS, Workflow
 from sweep.version import __version__
+from sweep.workflow.definition import MAX_CHAINS, Workflow
+from sweep.workflow.user_models import dynamics_digest
 
 _NEW_STORE = "to change it, use a new store"
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sweep.errors import DamageError, InputError
-from sweep.model import Model
-from sweep.store.chains import stored_sweeps
+from sweep.models.protocol import Model
+from sweep.store.checkpoints import stored_sweeps
 from sweep.store.files import files_at
 from sweep.store.manifest import Ask, Key, read_manifest
 from sweep.store.records import read_records
@@ -18,8 +18,8 @@ from sweep.study import costs
 from sweep.study.advance import OVERHEAD
 from sweep.study.extension import extended
 from sweep.study.reduction import SECONDS_PER_SAMPLE
-from sweep.study.workflow import Workflow
 from sweep.text import duration, size_in_bytes
+from sweep.workflow.definition import Workflow
 
 
 @dataclass(frozen=True, repr=False)

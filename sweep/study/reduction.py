@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from sweep.model import Model
+from sweep.models.protocol import Model
 from sweep.statistics.advice import explain
 from sweep.statistics.binning import Binned, Columns, bin_chain, bins_per_chain
 from sweep.statistics.estimate import Estimate, Verdict, estimate
 from sweep.store.manifest import ChainName, Point
 from sweep.store.records import QUOTABLE, Record
 from sweep.study.context import Context, is_built_in
-from sweep.study.user_models import results_digest
 from sweep.version import __version__
+from sweep.workflow.user_models import results_digest
 
 SECONDS_PER_SAMPLE = 1e-8
 _SPLIT_SECONDS = 0.2  # beyond this, each chain of a point is read by a task of its own

@@ -19,11 +19,6 @@ def size_key(values: Mapping[str, Any], size: str) -> str:
     )
 
 
-def label(values: Mapping[str, Any]) -> str:
-    """A point or chain as it is named in messages: ``beta=0.44, L=16``."""
-    return ", ".join(f"{name}={value}" for name, value in values.items()) or "the only point"
-
-
 @dataclass(frozen=True)
 class Request:
     """A grid of chains, and how long to run them."""

@@ -11,11 +11,12 @@ from annotated_types import Interval
 from pydantic import ByteSize
 
 from sweep.errors import InputError, suggestion
-from sweep.model import Model, Parameters, Result, Series
-from sweep.models import BUILT_IN
-from sweep.request import BySize, Request, label, size_key
-from sweep.study import user_models
-from sweep.study.values import Count, Positive, axis, read_toml, scalar, table, tidy, word
+from sweep.models.built_in import BUILT_IN
+from sweep.models.protocol import Model, Parameters, Result, Series
+from sweep.store.requests import BySize, Request, size_key
+from sweep.text import label
+from sweep.values import Count, Positive, axis, read_toml, scalar, table, tidy, word
+from sweep.workflow import user_models
 
 MAX_CHAINS = 1_000_000
 FIRST_SAMPLES = 1024  # where a run to a precision begins, unless `sweeps` says otherwise

@@ -11,12 +11,12 @@ import xarray as xr
 from annotated_types import Ge
 
 from sweep.errors import DamageError, InputError, SweepError
-from sweep.execution.clusters import Where
 from sweep.execution.dispatch import Dispatcher
 from sweep.execution.jobs import Failure, Job
-from sweep.model import Model
+from sweep.execution.where import Where, compute_on
+from sweep.models.protocol import Model
 from sweep.store import datasets
-from sweep.store.chains import stored_sweeps
+from sweep.store.checkpoints import stored_sweeps
 from sweep.store.claim import Claim
 from sweep.store.manifest import Key
 from sweep.store.records import read_records
@@ -25,9 +25,8 @@ from sweep.study.context import Context, model_of
 from sweep.study.extension import labels
 from sweep.study.publisher import Publisher
 from sweep.study.reduction import Reduce, code_version
-from sweep.study.values import scalar, word
-from sweep.study.where import compute_on
-from sweep.study.workflow import Source, Workflow
+from sweep.values import scalar, word
+from sweep.workflow.definition import Source, Workflow
 
 K = TypeVar("K", bound=Hashable)
 

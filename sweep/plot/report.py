@@ -1,4 +1,4 @@
-"""Putting the page together."""
+"""One HTML page with the figures and tables of a study."""
 
 import os
 from pathlib import Path
@@ -6,14 +6,12 @@ from typing import Any
 
 import jinja2
 
-from sweep.analysis.critical_point import summary_tables
+from sweep.analysis import tables
 from sweep.errors import InputError
-from sweep.plot import Study
-from sweep.reporting import figures
-from sweep.request import label
-from sweep.store import datasets
-from sweep.study.workflow import Source
+from sweep.plot import Study, gallery
+from sweep.text import label
 from sweep.version import __version__
+from sweep.workflow.definition import Source
 
 _MOST_ROWS = 5000
 
@@ -36,7 +34,7 @@ def report(
     if path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir():
         raise InputError(f"output: {path} must end in .html, and its folder must exist")
 
-    rows = datasets.rows(study.results).query("status != 'not_requested'")
+    rows = tables.rows(study.results).query("status != 'not_requested'")
     critical = study.critical
     advice = (
         []
@@ -44,21 +42,21 @@ def report(
         else [*critical.advice.values.flat, *critical.beta_c_advice.values.flat]
     )
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("sweep.reporting", "."), autoescape=True, trim_blocks=True
+        loader=jinja2.PackageLoader("sweep.plot", "."), autoescape=True, trim_blocks=True
     )
-    page = environment.get_template("page.html").render(
+    page = environment.get_template("report.html").render(
         name=name,
         version=__version__,
         fixed={key: str(value)[:200] for key, value in study.results.attrs.items()},
         counts=rows.status.value_counts().to_dict(),
-        status_map=figures.status_map(study),
+        status_map=gallery.status_map(study),
         slices=[
-            (label(at) if at else "", figures.results(study, at)) for at in figures.slices(study)
+            (label(at) if at else "", gallery.results(study, at)) for at in gallery.slices(study)
         ],
-        critical={} if critical is None else summary_tables(critical),
+        critical={} if critical is None else tables.critical_tables(critical),
         critical_advice=list(dict.fromkeys(filter(None, advice))),
-        points=[figures.point(study, point) for point in figures.chosen_points(study)],
-        table=datasets.readable(rows[:_MOST_ROWS], list(study.axes)),
+        points=[gallery.point(study, point) for point in gallery.chosen_points(study)],
+        table=tables.readable(rows[:_MOST_ROWS], list(study.axes)),
         rows=len(rows),
     )
     path.write_text(page, encoding="utf-8")

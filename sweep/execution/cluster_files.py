@@ -1,4 +1,4 @@
-"""Where to compute: this machine, a given client or scheduler, or a cluster class from a file."""
+"""A Dask cluster class that a TOML file names: reading the file, and starting it safely."""
 
 import contextlib
 import logging
@@ -7,14 +7,18 @@ import pkgutil
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+from annotated_types import Interval
 
 from sweep.errors import InputError, SweepError
-from sweep.execution.local import local_pool
 from sweep.execution.pool import NO_DASHBOARD, QUIET, Pool
 from sweep.execution.queues import SETTINGS, Replacer
+from sweep.values import read_toml, scalar, table
 
 MPI = "dask_mpi"
+_Workers = Annotated[int, Interval(ge=1, le=10**6)]
 
 
 @dataclass(frozen=True)
@@ -28,53 +32,35 @@ class ClusterFile:
     dashboard: str | None = None
 
 
-@dataclass(frozen=True)
-class Where:
-    """At most one of these is given."""
-
-    client: Any = None
-    workers: int | None = None
-    scheduler: str | None = None
-    cluster: ClusterFile | None = None
-
-    @property
-    def chosen(self) -> bool:
-        return any(option is not None for option in vars(self).values())
-
-    @contextlib.contextmanager
-    def pool(self, most: int) -> Iterator[Pool]:
-        """Start or connect. `most` is the number of workers that the job could keep busy."""
-        if self.client is not None:
-            yield Pool(self.client)
-        elif self.scheduler is not None:
-            with _connect(self.scheduler) as client:
-                yield Pool(client)
-        elif self.cluster is not None:
-            with _cluster_pool(self.cluster) as pool:
-                yield pool
-        else:
-            from dask.system import CPU_COUNT
-
-            with local_pool(self.workers or max(min(CPU_COUNT, most), 1)) as pool:
-                yield pool
+def read_cluster_file(path: Path) -> ClusterFile:
+    """A cluster file's content."""
+    content = read_toml(path)
+    try:
+        table("", content, ("class", "workers", "jobs", "insecure", "dashboard", "options"))
+        if "class" not in content:
+            raise InputError('class: it is missing; for example, "dask_jobqueue.SLURMCluster"')
+        kind = scalar("class", content["class"], str)
+        sizes = {
+            key: scalar(key, content[key], _Workers)
+            for key in ("workers", "jobs")
+            if key in content
+        }
+        options = scalar("options", content.get("options", {}), dict)
+        if len(sizes) > 1 or not (sizes or kind.startswith(MPI) or "n_workers" in options):
+            raise InputError("workers, jobs: give exactly one of them")
+        return ClusterFile(
+            kind,
+            options,
+            {"n" if key == "workers" else key: size for key, size in sizes.items()},
+            scalar("insecure", content.get("insecure", False), bool),
+            scalar("dashboard", content.get("dashboard"), str | None),
+        )
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 @contextlib.contextmanager
-def _connect(address: str) -> Iterator[Any]:
-    import distributed
-
-    library: Any = distributed
-    with library.utils.silence_logging_cmgr(logging.CRITICAL):
-        try:
-            client = library.Client(address, set_as_default=False)
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise SweepError(f"cannot reach the scheduler at {address}: {error}") from None
-        with client:
-            yield client
-
-
-@contextlib.contextmanager
-def _cluster_pool(file: ClusterFile) -> Iterator[Pool]:
+def cluster_pool(file: ClusterFile) -> Iterator[Pool]:
     import dask.config
     import distributed
 

@@ -7,15 +7,15 @@ import numpy as np
 import xarray as xr
 from annotated_types import Ge
 
-from sweep.analysis.histograms import curves
+from sweep.analysis.curves import curves
+from sweep.analysis.reducing import find_model
 from sweep.errors import InputError
+from sweep.execution.where import compute_on
 from sweep.statistics.scaling import error
 from sweep.store import datasets
 from sweep.store.store import Store
-from sweep.study.rereading import find_model
-from sweep.study.values import Positive, axis, tidy
-from sweep.study.where import compute_on
-from sweep.study.workflow import Source
+from sweep.values import Positive, axis, tidy
+from sweep.workflow.definition import Source
 
 
 def reweight(

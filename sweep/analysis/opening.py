@@ -9,11 +9,11 @@ import xarray as xr
 
 from sweep.errors import InputError, suggestion
 from sweep.store import datasets
-from sweep.store.chains import stored_sweeps
+from sweep.store.checkpoints import stored_sweeps
 from sweep.store.store import Store
 
 if TYPE_CHECKING:
-    from sweep.study.workflow import Source
+    from sweep.workflow.definition import Source
 
 Location = str | os.PathLike[str]
 
@@ -37,7 +37,7 @@ def open_results(
     if provisional and unfinished and opened.manifest.code and workflow is None:
         warnings.warn("to estimate the incomplete points, name the model's workflow", stacklevel=2)
     elif provisional and unfinished:
-        from sweep.study.rereading import estimate_so_far
+        from sweep.analysis.reducing import estimate_so_far
 
         estimate_so_far(opened, unfinished, workflow, where)
     return datasets.results(opened, provisional)

@@ -17,7 +17,7 @@ import cloudpickle
 import numpy as np
 
 from sweep.errors import InputError, suggestion
-from sweep.model import Model, Result
+from sweep.models.protocol import Model, Result
 
 _INSTALLED = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]) + "/")
 

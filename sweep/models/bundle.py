@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.errors import InputError, ProtocolError
-from sweep.model import Model, Named, Parameters
+from sweep.models.protocol import Model, Named, Parameters
 
 Samples = dict[str, NDArray[Any]]
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sweep.errors import InputError, SweepError
-from sweep.execution.clusters import Where
 from sweep.execution.dispatch import Dispatcher
+from sweep.execution.where import Where, compute_on
 from sweep.store.claim import Claim
 from sweep.store.files import files_at
 from sweep.study.context import Context
@@ -17,8 +17,7 @@ from sweep.study.driver import Driver
 from sweep.study.plan import Plan, make_plan
 from sweep.study.progress import Reporter
 from sweep.study.publisher import Publisher
-from sweep.study.where import compute_on
-from sweep.study.workflow import Source, Workflow
+from sweep.workflow.definition import Source, Workflow
 
 if TYPE_CHECKING:
     import xarray as xr

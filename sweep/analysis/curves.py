@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from sweep.analysis.reducing import gather
 from sweep.errors import InputError
-from sweep.execution.clusters import Where
-from sweep.model import Model, Named, Parameters
+from sweep.execution.where import Where
+from sweep.models.protocol import Model, Named, Parameters
 from sweep.statistics import reweighting
 from sweep.statistics.binning import BLOCK, Floats
 from sweep.statistics.reweighting import Histogram, HistogramBuilder
@@ -18,7 +19,6 @@ from sweep.store.manifest import ChainName, Point
 from sweep.store.store import Store
 from sweep.study.context import Context
 from sweep.study.reduction import SECONDS_PER_SAMPLE
-from sweep.study.rereading import gather
 
 #: The values of all axes but β.
 Others = tuple[Any, ...]

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from sweep.request import label
-from sweep.text import with_error
+from sweep.text import label, with_error
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,7 +24,7 @@ def show_results(
     results: "xr.Dataset", form: str = "table", only: Collection[tuple[Any, ...]] | None = None
 ) -> int:
     """Print the points that were asked for, and advice on those without an estimate."""
-    from sweep.store.datasets import readable, rows
+    from sweep.analysis.tables import readable, rows
 
     axes, table = list(map(str, results.status.dims)), rows(results)
     table = table[table.status != "not_requested"]
@@ -47,10 +46,10 @@ def show_results(
 
 def show_progress(store: str) -> None:
     """Print each point's progress, and who is running the study."""
+    from sweep.analysis.opening import open_progress
+    from sweep.analysis.tables import rows
     from sweep.store.claim import holders
-    from sweep.store.datasets import rows
     from sweep.store.files import files_at
-    from sweep.study.reading import open_progress
 
     progress = open_progress(store)
     table = rows(progress).query("status != 'not_requested'")
@@ -73,13 +72,12 @@ def show_progress(store: str) -> None:
 
 def show_critical(found: "xr.Dataset", as_json: bool) -> int:
     """Print the crossings, the peaks and β_c."""
-    from sweep.analysis.critical_point import summary_tables
-    from sweep.store.datasets import rows
+    from sweep.analysis.tables import critical_tables, rows
 
     if as_json:
         _print_json(rows(found).to_dict("records"))
     else:
-        for title, table in summary_tables(found).items():
+        for title, table in critical_tables(found).items():
             print(title)
             _print(table)
             print()

@@ -1,0 +1,1 @@
+"""Crystals: their cells, bonds and wave vectors."""

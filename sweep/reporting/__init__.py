@@ -1,1 +1,0 @@
-"""One HTML page with the figures and tables of a study."""
