@@ -1,18 +1,20 @@
-"""One running chain: its random stream, its state, and the samples that it yields."""
+"""Running chains: their random streams and states, and a bundle of them advanced together."""
 
 import functools
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sweep.errors import InputError, ProtocolError
-from sweep.models.protocol import Model, Named, Parameters
+from sweep.models.protocol import Model, Named, Parameters, Walker
 
 Samples = dict[str, NDArray[Any]]
+#: The most chains in a bundle: one to each lane of a vector.
+WIDTH = 8
 
 
 class Chain:
@@ -53,21 +55,22 @@ class Chain:
             "rng": self.rng.bit_generator.state,
         }
 
+    def empty(self, count: int) -> Samples:
+        """Arrays for so many samples of each series, as [sample, *dims]."""
+        return {
+            name: np.empty((count, *_shape(series.dims)), series.dtype)
+            for name, series in self.series.items()
+        }
+
     def sample(self, count: int, every: int = 1) -> Samples:
         """The next `count` samples, one after every `every` sweeps."""
-        out = {name: np.empty(count, series.dtype) for name, series in self.series.items()}
-        self.fill(out, every)
-        return out
+        return sample([self], count, every)[0]
 
-    def fill(self, out: Samples, every: int) -> None:
-        """Fill the arrays `out` with the next samples."""
+    def _fill_alone(self, out: Samples, every: int) -> None:
         if self.model.advance is not None:
             self.model.advance(self.state, self.p, self.rng, every, Named(out))
         else:
             self._step_and_measure(out, every)
-        for name, values in out.items():
-            if values.dtype.kind == "f" and not np.isfinite(values).all():
-                raise InputError(f"the model measured {name} = {_first_bad(values)}")
 
     def _step_and_measure(self, out: Samples, every: int) -> None:
         step: Any = self.model.step
@@ -86,16 +89,46 @@ class Chain:
                 raise InputError(f"the model measured a {name} that {out[name].dtype} cannot hold")
 
 
+def sample(chains: Sequence[Chain], count: int, every: int = 1) -> list[Samples]:
+    """The next `count` samples of each chain of a bundle."""
+    outs = [chain.empty(count) for chain in chains]
+    fill(chains, outs, every)
+    return outs
+
+
+def fill(chains: Sequence[Chain], outs: Sequence[Samples], every: int) -> None:
+    """Fill each chain's arrays with its next samples. The chains share their `bundle_key`."""
+    model, pairs = chains[0].model, list(zip(chains, outs, strict=True))
+    if model.advance_bundle and bundle_key(model, chains[0].p) is not None:
+        model.advance_bundle([Walker(c.state, c.p, Named(out)) for c, out in pairs], every)
+    else:
+        for chain, out in pairs:
+            chain._fill_alone(out, every)
+    for name, values in (item for out in outs for item in out.items()):
+        if values.dtype.kind == "f" and not np.isfinite(values).all():
+            raise InputError(f"the model measured {name} = {_first_bad(values)}")
+
+
+def bundle_key(model: Model, p: Parameters) -> Any:
+    """What chains must have in common to share a kernel's lanes; None if they never do."""
+    return model.bundle_key(p) if model.bundle_key else None
+
+
+def _shape(dims: Any) -> tuple[int, ...]:
+    return tuple(n if isinstance(n, int) else len(n) for n in dims.values()) if dims else ()
+
+
 def _first_bad(values: NDArray[Any]) -> str:
     return str(values[~np.isfinite(values)][0]).replace("nan", "NaN")
 
 
 def _key(model: Model, p: Parameters, seed: int, start: str) -> int:
     """Parameters at their defaults stay out, so that adding a parameter changes no stream."""
+    declared = model.parameters
     changed = {
         name: value
-        for (name, known), value in zip(model.parameters.items(), p, strict=True)
-        if known.dynamics and value != known.default
+        for name, value in p._asdict().items()
+        if name not in declared or (declared[name].dynamics and value != declared[name].default)
     }
     text = json.dumps([model.name, changed, seed, start], sort_keys=True)
     return int.from_bytes(hashlib.sha256(text.encode()).digest())

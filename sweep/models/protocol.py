@@ -2,9 +2,9 @@
 
 import functools
 from collections import namedtuple
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ State: TypeAlias = NDArray[Any] | tuple[NDArray[Any], ...]
 
 T = TypeVar("T")
 PerPoint: TypeAlias = T | Callable[[Parameters], T]
+#: The dimensions of an array: their names, or a mapping of the names to lengths or coordinates.
+Dims: TypeAlias = str | Sequence[str] | Mapping[str, Any]
 
 
 class Named(dict[str, Any]):
@@ -25,6 +27,14 @@ class Named(dict[str, Any]):
 
     def __getattribute__(self, name: str) -> Any:
         return self[name] if name in self else super().__getattribute__(name)
+
+
+class Walker(NamedTuple):
+    """One chain of a bundle, with the named arrays that are to take its next samples."""
+
+    state: Any
+    p: Parameters
+    out: Named
 
 
 @dataclass(frozen=True)
@@ -51,20 +61,29 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Series:
-    """A measured quantity, stored once per sample as ``int32``, ``float32`` or ``float64``."""
+    """A measured quantity, stored once per sample as ``int32``, ``float32`` or ``float64``.
+
+    With `dims` it is an array, of which only a bounded number of bins is stored.
+    """
 
     long_name: str = ""
     units: str = ""
     dtype: str = "float64"
+    dims: Dims = ()
 
 
 @dataclass(frozen=True)
 class Result:
-    """A function ``(mean, p)`` of the means of observables. It must accept arrays of means."""
+    """A function ``(mean, p)`` of the means of observables. It must accept arrays of means.
+
+    A result that uses an array-valued observable receives one set of means at a time. If it is an
+    array itself, it has the `dims` given here, or else those of the series of its shape.
+    """
 
     function: Callable[[Named, Parameters], Any]
     long_name: str = ""
     units: str = ""
+    dims: Dims = ()
 
 
 def mean_of(name: str, long_name: str = "", units: str = "") -> Result:
@@ -77,7 +96,8 @@ class Model:
     """One Markov chain. Give `start`, `series`, and either `step` and `measure`, or `advance`.
 
     Every function receives the point's parameters as a named tuple ``p``, and must take all its
-    random numbers from ``rng``. `series`, `results` and `starts` may be functions of ``p``.
+    random numbers from ``rng``. `series`, `results`, `starts` and `stream` may be functions of
+    ``p``.
 
     Parameters
     ----------
@@ -104,6 +124,15 @@ class Model:
     advance
         ``(state, p, rng, every, out)`` fills the named arrays ``out``, one sample after every
         ``every`` sweeps. The samples must not depend on how they are split between calls.
+    bundle_key
+        ``(p)`` returns a key, or None. Chains with equal keys go to `advance_bundle` together.
+    advance_bundle
+        ``(walkers, every)`` does what `advance` does, for up to eight walkers, each with its
+        ``state``, ``p`` and ``out``. A walker's samples must not depend on the others.
+    more_parameters
+        ``(values)`` returns further parameters that the fixed values call for.
+    describe
+        ``(p)`` returns lines of text for ``sweep plan`` to print.
     check
         ``(p)`` raises `ValueError` for a combination of parameters that makes no sense.
     size
@@ -118,7 +147,8 @@ class Model:
     hint
         ``(p)`` returns a sentence to add to the advice on a slow or stuck point.
     stream
-        Raised whenever a built-in model's samples change for the same seed.
+        Raised whenever a built-in model's samples change for the same seed. It may depend on the
+        parameter ``update``, and on no other.
     """
 
     name: str = "model"
@@ -131,16 +161,20 @@ class Model:
     observables: Callable[[Named, Parameters], Mapping[str, Any]] | None = None
     starts: PerPoint[Sequence[str]] = ("cold", "hot")
     advance: Callable[[Any, Parameters, np.random.Generator, int, Named], Any] | None = None
+    bundle_key: Callable[[Parameters], Hashable | None] | None = None
+    advance_bundle: Callable[[Sequence[Walker], int], Any] | None = None
+    more_parameters: Callable[[Mapping[str, Any]], Mapping[str, Parameter]] | None = None
+    describe: Callable[[Parameters], str] | None = None
     check: Callable[[Parameters], None] | None = None
     size: str = "L"
     work: Callable[[Parameters], float] | None = None
     hamiltonian: Callable[[Named, Parameters], Any] | None = None
     exact: Callable[[Parameters], Mapping[str, float]] | None = None
     hint: Callable[[Parameters], str] | None = None
-    stream: int = 1
+    stream: PerPoint[int] = 1
 
     def __post_init__(self) -> None:
-        if self.advance is None and (self.step is None or self.measure is None):
+        if not (self.advance or self.advance_bundle or (self.step and self.measure)):
             raise InputError(f"model '{self.name}' needs 'step' and 'measure'")
         for name in self.parameters:
             if name in _RESERVED or not name.isidentifier() or name.startswith("_"):
@@ -148,10 +182,20 @@ class Model:
         declared = {name: _as_parameter(given) for name, given in self.parameters.items()}
         object.__setattr__(self, "parameters", declared)
 
+    def parameters_for(self, values: Mapping[str, Any]) -> Mapping[str, Parameter]:
+        """The declared parameters, and any that these fixed values call for."""
+        more = self.more_parameters(values) if self.more_parameters else {}
+        return {**self.parameters, **more}
+
     def at(self, values: Mapping[str, Any]) -> Parameters:
         """The named tuple of these values, with defaults for the rest."""
-        kind = _tuple_type(tuple(self.parameters))
-        return kind(*(values.get(name, known.default) for name, known in self.parameters.items()))
+        parameters = self.parameters_for(values)
+        kind = _tuple_type(tuple(parameters))
+        return kind(*(_frozen(values.get(n, known.default)) for n, known in parameters.items()))
+
+    def stream_at(self, p: Parameters) -> int:
+        """The version of a point's sampler."""
+        return _at(self.stream, p)
 
     def series_at(self, p: Parameters) -> dict[str, Series]:
         """The series that are measured at a point."""
@@ -202,6 +246,11 @@ _RESERVED = {"name", "seed", "seeds", "start", "sample", "sweep", "sweeps", "sta
 
 def _at(value: PerPoint[T], p: Parameters) -> T:
     return value(p) if callable(value) else value
+
+
+def _frozen(value: Any) -> Any:
+    """Lists as tuples: a store gives back lists, and parameters serve as keys."""
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 def _as_parameter(given: Any) -> Parameter:

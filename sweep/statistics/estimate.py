@@ -47,6 +47,7 @@ class Estimate:
     starts_sigmas: float = np.nan
     by_start: dict[str, Floats] = field(default_factory=dict)  # [value or error, result]
     blocking: Floats = field(default_factory=lambda: np.empty((0, 2, 0)))
+    withheld: dict[int, Verdict] = field(default_factory=dict)  # results not to be quoted
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,7 @@ class Manifest:
     labels: dict[str, dict[str, str]]  # of the axes
     runs: list[list[Request]] = field(default_factory=list)
     versions: list[str] = field(default_factory=list)
+    trial: dict[str, Any] = field(default_factory=dict)  # a short chain of a user's model
 
     def point(self, key: Key) -> Point:
         along = {name: values[k] for (name, values), k in zip(self.axes.items(), key, strict=True)}

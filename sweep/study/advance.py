@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sweep.errors import DamageError, InputError, SweepError
-from sweep.models.bundle import Chain
+from sweep.models.bundle import Chain, fill
 from sweep.store.checkpoints import ChainWriter, Checkpoint, StoredChain
 from sweep.store.manifest import ChainName
 from sweep.study.context import Context
@@ -79,7 +79,7 @@ class Advance:
         deadline: float,
     ) -> Checkpoint:
         name, model = self.name, context.model
-        if resumed and resumed.stream != model.stream:
+        if resumed and resumed.stream != model.stream_at(context.parameters(name.point)):
             raise SweepError("another version of the sampler wrote it; use a new store")
         state = resumed.state if resumed else None
         chain = Chain(model, context.fixed | name.point.along, name.seed, name.start, state)
@@ -92,14 +92,16 @@ class Advance:
             space, began = writer.space(min(count, end - writer.samples)), time.monotonic()
             made = len(next(iter(space.values())))
             try:
-                chain.fill(space, name.point.every)
+                fill([chain], [space], name.point.every)
             except InputError as error:
                 raise InputError(
                     f"{error}, by sweep {(writer.samples + made) * name.point.every:,}"
                 ) from None
             writer.commit(made)
             if writer.samples == end or (now := time.monotonic()) >= deadline:
-                return writer.checkpoint(chain.save(), model.stream)
+                return writer.checkpoint(
+                    chain.save(), model.stream_at(context.parameters(name.point))
+                )
             count = int(min(8 * count, made * (deadline - now) / max(now - began, 1e-6))) + 1
 
 

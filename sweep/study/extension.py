@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from sweep.errors import InputError
@@ -51,7 +51,7 @@ def _empty(workflows: Sequence[Workflow]) -> Manifest:
     return Manifest(
         model=first.model.name,
         code=_code(first),
-        stream=first.model.stream,
+        stream=1,
         size=first.model.size,
         fixed=first.fixed,
         axes={name: [] for name in first.request.grid},
@@ -72,15 +72,11 @@ def _check(manifest: Manifest, workflow: Workflow, accept_code_change: bool) -> 
         raise InputError(
             f"model.name: the store holds '{manifest.model}', not this '{model.name}'; {_NEW_STORE}"
         )
-    if model.stream != manifest.stream:
-        raise InputError(
-            "store: another version of the sampler wrote it, so it can be read but not extended"
-        )
     if differing := sorted(manifest.axes.keys() ^ workflow.request.grid.keys()):
         has = "has it" if differing[0] in manifest.axes else "does not have it"
         raise InputError(f"{differing[0]}: the store {has} as an axis under [grid]; {_NEW_STORE}")
     for name, value in workflow.fixed.items():
-        stored = manifest.fixed.get(name, model.parameters[name].default)
+        stored = manifest.fixed.get(name, model.parameters_for(workflow.fixed)[name].default)
         if stored is ... or json.dumps(stored) != json.dumps(value):
             shown = f"{stored!r}, not {value!r}" if len(repr(value)) < 40 else "another value"
             raise InputError(f"model.{name}: the store has {shown}; {_NEW_STORE}")
@@ -103,7 +99,7 @@ def _check(manifest: Manifest, workflow: Workflow, accept_code_change: bool) -> 
 
 
 def _add(manifest: Manifest, workflow: Workflow) -> Manifest:
-    request, parameters = workflow.request, workflow.model.parameters
+    request, parameters = workflow.request, workflow.model.parameters_for(workflow.fixed)
     return replace(
         manifest,
         code=_code(workflow),
@@ -114,7 +110,11 @@ def _add(manifest: Manifest, workflow: Workflow) -> Manifest:
         seeds=_appended(manifest.seeds, request.seeds),
         starts=_appended(manifest.starts, request.starts),
         measure_every=manifest.measure_every | workflow.measure_every,
-        series=manifest.series | {name: asdict(series) for name, series in workflow.series.items()},
+        series=manifest.series
+        | {
+            name: labels(series) | {"dtype": series.dtype}
+            for name, series in workflow.series.items()
+        },
         results=manifest.results
         | {name: labels(result) for name, result in workflow.results.items()},
         labels={

@@ -190,7 +190,7 @@ def _find_model(name: Any, folder: Path) -> Model:
 
 def _sections(model: Model, *given: Any) -> list[dict[str, Any]]:
     """The three tables, with every key known and in its place."""
-    names = [*model.parameters, *["T"] * ("beta" in model.parameters)]
+    names = [*model.parameters_for(given[0]), *["T"] * ("beta" in model.parameters)]
     known = {"model": ("name", *names), "grid": (*names, *_CHAINS), "run": _RUN}
     for section, content in zip(known, given, strict=True):
         for key in content if isinstance(content, Mapping) else ():
@@ -213,7 +213,7 @@ def _parameters(
         if "T" in axes:
             axes["beta"] = [tidy(1 / value) for value in axis("grid.T", axes["T"], Positive)]
     constants, values = {}, {}
-    for name, known in model.parameters.items():
+    for name, known in model.parameters_for(fixed).items():
         if name in fixed and name in axes:
             raise InputError(f"{name}: it is under both [model] and [grid]")
         if name in axes:
