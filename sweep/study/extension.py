@@ -7,10 +7,9 @@ from typing import Any
 
 from sweep.errors import InputError
 from sweep.store.manifest import Manifest
-from sweep.study.context import is_built_in
+from sweep.study.same_model import with_model
 from sweep.version import __version__
 from sweep.workflow.definition import MAX_CHAINS, Workflow
-from sweep.workflow.user_models import dynamics_digest
 
 _NEW_STORE = "to change it, use a new store"
 
@@ -21,7 +20,8 @@ def extended(
     """The manifest of a store that also holds these workflows, as one run."""
     manifest = old or _empty(workflows)
     for workflow in workflows:
-        _check(manifest, workflow, accept_code_change)
+        manifest = with_model(manifest, workflow, accept_code_change)
+        _check(manifest, workflow)
         manifest = _add(manifest, workflow)
     if manifest.cells > MAX_CHAINS:
         raise InputError(
@@ -35,10 +35,6 @@ def extended(
     )
 
 
-def _code(workflow: Workflow) -> str:
-    return "" if is_built_in(workflow.model) else dynamics_digest(workflow.model)
-
-
 def _empty(workflows: Sequence[Workflow]) -> Manifest:
     first = workflows[0]
     longest = max(
@@ -50,7 +46,7 @@ def _empty(workflows: Sequence[Workflow]) -> Manifest:
     chunk = min(max(2 ** (longest // 16).bit_length(), 2**14 if longest < 2**14 else 2**16), 2**20)
     return Manifest(
         model=first.model.name,
-        code=_code(first),
+        code="",
         stream=1,
         size=first.model.size,
         fixed=first.fixed,
@@ -66,12 +62,8 @@ def _empty(workflows: Sequence[Workflow]) -> Manifest:
     )
 
 
-def _check(manifest: Manifest, workflow: Workflow, accept_code_change: bool) -> None:
-    model, code = workflow.model, _code(workflow)
-    if model.name != manifest.model or bool(code) != bool(manifest.code):
-        raise InputError(
-            f"model.name: the store holds '{manifest.model}', not this '{model.name}'; {_NEW_STORE}"
-        )
+def _check(manifest: Manifest, workflow: Workflow) -> None:
+    model = workflow.model
     if differing := sorted(manifest.axes.keys() ^ workflow.request.grid.keys()):
         has = "has it" if differing[0] in manifest.axes else "does not have it"
         raise InputError(f"{differing[0]}: the store {has} as an axis under [grid]; {_NEW_STORE}")
@@ -86,23 +78,12 @@ def _check(manifest: Manifest, workflow: Workflow, accept_code_change: bool) -> 
             raise InputError(
                 f"run.measure_every: the store has {stored}{at}, not {every}; {_NEW_STORE}"
             )
-    if code and manifest.series and list(manifest.series) != list(workflow.series):
-        raise InputError(
-            f"model: the store has the series {', '.join(manifest.series)}; {_NEW_STORE}"
-        )
-    if code != manifest.code and not accept_code_change:
-        raise InputError(
-            "model: its code, or the version of Python, has changed since the store was written; "
-            "use a new store or, if the samples are unaffected, --accept-code-change "
-            "(accept_code_change=True)"
-        )
 
 
 def _add(manifest: Manifest, workflow: Workflow) -> Manifest:
     request, parameters = workflow.request, workflow.model.parameters_for(workflow.fixed)
     return replace(
         manifest,
-        code=_code(workflow),
         fixed=workflow.fixed,
         axes={
             name: _appended(values, request.grid[name]) for name, values in manifest.axes.items()
