@@ -15,7 +15,7 @@ from sweep import exact
 from sweep.kernels import coins, layout, random
 from sweep.kernels.simd import LANES, aligned
 from sweep.lattices.lattice import LATTICES, Lattice
-from sweep.models import dynamics
+from sweep.models import dynamics, packed_ising
 from sweep.models.magnet import lattice_of
 from tests.helpers import chain
 
@@ -141,7 +141,7 @@ def test_packed_sweeps_match_a_plain_loop(monkeypatch, values, sizes):
             return int(np.random.default_rng([salt, round(100 * cost) + 10**4]).integers(2))
 
         monkeypatch.setattr(dynamics.Couplings, "odds", lambda _, cost, __: flips(cost))
-        monkeypatch.setattr(dynamics, "packed_tables", dynamics.packed_tables.__wrapped__)
+        monkeypatch.setattr(packed_ising, "_tables", packed_ising._tables.__wrapped__)
         packed, rule = chain("ising", L=L, beta=0.4, **values), functools.cache(flips)
         p, spins = packed.p, packed.arrays[0].ravel().astype(int)
         around, order = neighbours(lattice_of(p)), packed_order(lattice_of(p))

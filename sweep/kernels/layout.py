@@ -35,6 +35,7 @@ class Layout(NamedTuple):
     masks: Words
     position: NDArray[np.int32]  # each site's bit
     words: int
+    bonds: int
 
 
 class _Direction(NamedTuple):
@@ -86,6 +87,7 @@ def layout(lattice: Lattice) -> Layout:
         aligned(np.frombuffer(b"".join(book.masks), np.uint64)),
         position.ravel(),
         end // 64 + LANES,
+        lattice.bonds,
     )
 
 

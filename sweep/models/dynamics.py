@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from sweep.acceptance import RULES
 from sweep.kernels import coins
 from sweep.kernels.measure import FOURIER, FOURIER_SCALE
-from sweep.kernels.packed import Rule
 from sweep.kernels.simd import LANES, Words, aligned
 from sweep.kernels.sites import BATCH, GHOST, Sites
 from sweep.lattices.lattice import Lattice
@@ -60,26 +59,6 @@ class Couplings(NamedTuple):
 
 def _exp(exponent: Decimal) -> Decimal:
     return max(min(exponent, Decimal(1000)), Decimal(-1000)).exp()
-
-
-@functools.lru_cache(maxsize=256)
-def packed_tables(lattice: Lattice, couplings: Couplings) -> tuple[Rule, NDArray[np.int64], Words]:
-    """The packed kernel's constants, its plane for each kind of site, and the planes' digits."""
-    z = lattice.coordination
-    costs = [
-        couplings.cost(bonds - 2 * min(broken, bonds), up)
-        for bonds in ([z] if lattice.periodic else range(z, 0, -1))
-        for up in (False, True)
-        for broken in range(8)
-    ]
-    distinct, planes = np.unique(np.array(costs, dtype=object), return_inverse=True)
-    saturation = int(np.flatnonzero(np.diff(planes.reshape(-1, 8)).any(axis=0)).max(initial=-1)) + 1
-    proposed = couplings.proposed(lattice)
-    return (
-        Rule(z, saturation, couplings.field != 0, len(distinct)),
-        coins.FIRST_PLANE + coins.PLANE * planes.astype(np.int64),
-        coins.digit_changes([couplings.odds(cost, proposed) for cost in distinct]),
-    )
 
 
 @functools.lru_cache(maxsize=256)

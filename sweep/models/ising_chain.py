@@ -9,12 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.kernels import coins
-from sweep.kernels.chains import packed_chain
-from sweep.kernels.layout import layout
-from sweep.kernels.packed import Coins
-from sweep.kernels.simd import aligned
-from sweep.models import dynamics, sitewise
+from sweep.kernels.packed_loop import Sitewise
+from sweep.models import dynamics, packed_ising, sitewise
 from sweep.models.magnet import CLUSTER_UPDATES, lattice_of
 from sweep.models.protocol import Named, Parameters
 from sweep.models.sitewise import State
@@ -65,22 +61,15 @@ def _couplings(p: Parameters) -> dynamics.Couplings:
 def _packed(state: State, p: Parameters, every: int, out: Named) -> int:
     up, random, bond_coins, clusters, flip_coins = state
     lattice, couplings, wolff = lattice_of(p), _couplings(p), p.update == "wolff"
-    rule, planes, changes = dynamics.packed_tables(lattice, couplings)
-    extra = None
+    steps = None
     if wolff or p.correlation_length:
         weights = dynamics.waves(lattice, p.correlation_length, couplings.coupling < 0)
-        extra = dynamics.site_tables(lattice, couplings, None, True, weights), random, bond_coins
-    flat, tossed = sitewise.with_ghosts(up, lattice), aligned(flip_coins)
-    flipped = packed_chain(rule, wolff, p.correlation_length)(
-        flat,
-        aligned(np.empty(layout(lattice).words, np.uint64)),
-        layout(lattice),
-        Coins(planes, changes, tossed),
-        extra,
-        (lattice.bonds, every, int(clusters[0]), packed_sweeps_per_wolff_sweep(p)),
-        (out.E, out.M, out.get("M_staggered", out.M[:0]), out.get("S", np.empty(0))),
-    )
-    up[...], flip_coins[:] = flat[: lattice.sites].reshape(up.shape), tossed
+        sites = dynamics.site_tables(lattice, couplings, None, True, weights)
+        local_sweeps = packed_sweeps_per_wolff_sweep(p)
+        steps = Sitewise(sites, random, bond_coins, int(clusters[0]), local_sweeps)
+    flat = sitewise.with_ghosts(up, lattice)
+    flipped = packed_ising.advance(flat, flip_coins, lattice, couplings, every, out, steps)
+    up[...] = flat[: lattice.sites].reshape(up.shape)
     return flipped
 
 
@@ -97,8 +86,8 @@ def _sitewise(state: State, p: Parameters, every: int, out: Named) -> int:
 def _state(p: Parameters, start: str, rng: np.random.Generator, clusters: int) -> State:
     lattice = lattice_of(p)
     up = rng.integers(2, size=lattice.shape, dtype=np.int8) if start == "hot" else _ground_state(p)
-    planes = dynamics.packed_tables(lattice, _couplings(p))[0].planes
-    return *sitewise.new_state(2 * up - 1, rng, clusters), coins.seed(rng, planes)
+    state = sitewise.new_state(2 * up - 1, rng, clusters)
+    return *state, packed_ising.new_coins(lattice, _couplings(p), rng)
 
 
 def _ground_state(p: Parameters) -> NDArray[np.int8]:

@@ -1,0 +1,82 @@
+"""The loop that advances an Ising chain on packed bits: update, then measure, for each sample."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweep.jit import kernel
+from sweep.kernels import coins as coin_state
+from sweep.kernels.clusters import wolff
+from sweep.kernels.layout import Layout
+from sweep.kernels.measure import structure_factor
+from sweep.kernels.packed import Coins, Rule, pack, sweeps, unpack
+from sweep.kernels.simd import Words, item
+from sweep.kernels.sites import Shape, Sites
+
+
+class Sitewise(NamedTuple):
+    """What the steps on unpacked spins need: Wolff clusters, and the structure factor."""
+
+    sites: Sites
+    random: Words
+    bond_coins: Words
+    clusters: int  # in each sweep
+    local_sweeps: int  # that follow them
+
+
+class Measured(NamedTuple):
+    """The arrays that take the samples. The last two are empty unless they are wanted."""
+
+    energy: NDArray[np.int32]
+    magnetization: NDArray[np.int32]
+    staggered: NDArray[np.int32]
+    structure: NDArray[np.float64]
+
+
+@functools.cache
+def packed_loop(rule: Rule, with_clusters: bool, with_structure: bool) -> Callable[..., int]:
+    """The compiled loop. It returns the number of spins that Wolff clusters flipped.
+
+    Its spins are bytes in lattice order, with 1 for up, followed by any ghost sites.
+    """
+    z, saturation, field, planes = rule
+
+    @kernel
+    def run(
+        spins: NDArray[np.uint8],
+        bits: Words,
+        layout: Layout,
+        coins: Coins,
+        sitewise: Sitewise,
+        every: int,
+        out: Measured,
+    ) -> int:
+        rule, shape, size = Rule(z, saturation, field, planes), Shape(z, 1), len(layout.position)
+        source = coin_state.take_up(coins.state), item(coins.state, coin_state.CURSOR)
+        flipped = broken = even = odd = 0
+        pack(spins[:size], layout, bits)
+        for sample in range(len(out.energy)):
+            for _ in range(every if with_clusters else 1):
+                count = every
+                if with_clusters:
+                    sites, random, bond_coins, clusters, count = sitewise
+                    flipped += wolff(spins, random, bond_coins, sites, shape, clusters)
+                    pack(spins[:size], layout, bits)
+                source, broken, even, odd = sweeps(bits, layout, coins, source, rule, count)
+                if with_clusters or with_structure:
+                    unpack(bits, layout, spins[:size])
+            out.energy[sample] = 2 * broken - layout.bonds
+            out.magnetization[sample] = 2 * (even + odd) - size
+            if len(out.staggered):
+                out.staggered[sample] = 2 * (even - odd) - size % 2
+            if with_structure:
+                out.structure[sample] = structure_factor(spins, sitewise.sites, shape)
+        unpack(bits, layout, spins[:size])
+        coin_state.put_down(source[0], coins.state)
+        coins.state[coin_state.CURSOR] = source[1]
+        return flipped
+
+    return run
