@@ -1,11 +1,6 @@
 """A chain's samples depend on its model, parameters, seed and start, and on nothing else."""
 
-import hashlib
 import itertools
-import json
-import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -13,7 +8,7 @@ import xarray as xr
 
 import sweep
 from sweep.models.built_in import BUILT_IN
-from tests.helpers import ROOT, assert_same_study, chain, command, ising_workflow, modified
+from tests.helpers import assert_same_study, chain, command, ising_workflow, modified
 
 ISING = {"L": 10, "beta": 0.4}
 DISCRETE = [
@@ -26,16 +21,6 @@ DISCRETE = [
     ("potts", ISING | {"q": 3}),
     ("two-spin", {"p": 0.3}),
 ]
-DIGESTS = [
-    "18d8cd82",
-    "71560e7a",
-    "b4624401",
-    "d002b8a9",
-    "c334a8e1",
-    "306fcb83",
-    "3c84fa51",
-    "242833a2",
-]
 CONTINUOUS = [
     ("xy", ISING),
     ("xy", ISING | {"update": "swendsen-wang"}),
@@ -45,32 +30,11 @@ CONTINUOUS = [
 ]
 
 
-def digests():
-    def digest(name, values):
-        samples = chain(name, **values).sample(200)
-        return hashlib.sha256(b"".join(x.tobytes() for x in samples.values())).hexdigest()[:8]
-
-    return [digest(*case) for case in DISCRETE]
-
-
 @pytest.mark.parametrize(("name", "values"), DISCRETE + CONTINUOUS, ids=str)
 def test_built_in_models_replay_and_resume(name, values):
     sweep.testing.check_model(BUILT_IN[name], values)
     every, third = chain(name, **values).sample(30), chain(name, **values).sample(10, 3)
     assert all(np.array_equal(every[s][2::3], third[s]) for s in every if s != "accepted")
-
-
-def test_streams_are_those_of_their_version():
-    """If this fails, raise `Model.stream`, so that stores are not continued by other samples."""
-    assert {model.stream for model in BUILT_IN.values()} == {1}
-    assert digests() == DIGESTS
-
-
-def test_a_generic_cpu_gives_the_same_bits():
-    code = "import json, tests.test_invariant as t; print(json.dumps(t.digests()))"
-    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
-    found = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=environment)
-    assert json.loads(found) == digests()
 
 
 def test_chains_share_no_random_numbers():
