@@ -12,7 +12,6 @@ import numba
 import numba.extending
 
 F = TypeVar("F", bound=Callable[..., Any])
-_numba: Any = numba
 
 # Without reference counting, passing an array to a helper is free. Kernels allocate nothing.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -20,17 +19,17 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 def inline(function: F) -> F:
     """Compile a helper into its callers, so that their constants specialise it."""
-    return cast(F, _numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
+    return cast(F, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
 
 
 def subroutine(function: F, **options: Any) -> F:
     """Compile a helper that only kernels call."""
-    return cast(F, _numba.njit(function, no_cpython_wrapper=True, **_OPTIONS, **options))
+    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS, **options))
 
 
 def jitable(function: F) -> F:
     """Keep a Python function as it is, and let compiled code call it too."""
-    return cast(F, _numba.extending.register_jitable(function))
+    return cast(F, numba.extending.register_jitable(function))
 
 
 def kernel(function: F) -> F:
@@ -43,7 +42,7 @@ def kernel(function: F) -> F:
     constants = [cell.cell_contents for cell in function.__closure__ or ()]
     variant = hashlib.sha256(f"{_build()}{constants}".encode()).hexdigest()[:16]
     function.__qualname__ = f"{function.__name__}_{variant}"
-    compiled = _numba.njit(function, nogil=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # no folder is writable
         compiled.enable_caching()
     return cast(F, compiled)
@@ -80,7 +79,7 @@ def by_dimensions(*versions: Callable[..., Any]) -> Callable[..., Any]:
         return lambda *arguments: version(*arguments)
 
     options = {"forceinline": True, **_OPTIONS}
-    _numba.extending.overload(generic, strict=False, jit_options=options)(choose)
+    numba.extending.overload(generic, strict=False, jit_options=options)(choose)
     return generic
 
 
@@ -89,7 +88,7 @@ def _build() -> str:
     """Everything besides its constants that a kernel's machine code depends on."""
     folder = Path(__file__).parent
     sources = [*sorted(folder.glob("kernels/*.py")), folder / "acceptance.py", Path(__file__)]
-    cpu = _numba.config.CPU_NAME, _numba.config.CPU_FEATURES, llvmlite.binding.get_host_cpu_name()
+    cpu = numba.config.CPU_NAME, numba.config.CPU_FEATURES, llvmlite.binding.get_host_cpu_name()
     features = llvmlite.binding.get_host_cpu_features().flatten()
     text = b"".join(path.read_bytes() for path in sources)
     return hashlib.sha256(text + f"{cpu}{features}{numba.__version__}".encode()).hexdigest()

@@ -64,7 +64,6 @@ def cluster_pool(file: ClusterFile) -> Iterator[Pool]:
     import dask.config
     import distributed
 
-    library: Any = distributed
     try:
         kind = pkgutil.resolve_name(file.kind)
     except (ImportError, AttributeError, ValueError) as error:
@@ -81,8 +80,8 @@ def cluster_pool(file: ClusterFile) -> Iterator[Pool]:
                 f"{file.kind} gave the address {cluster.scheduler_address}, where anyone who "
                 "reaches it can run code as you; set up TLS, or say insecure = true in the file"
             )
-        client = stack.enter_context(library.Client(cluster, set_as_default=False))
-        if file.size and isinstance(cluster, library.SpecCluster):
+        client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
+        if file.size and isinstance(cluster, distributed.SpecCluster):
             yield Pool(client, Replacer(cluster, file.size).replace)
         else:
             if file.size:  # Kubernetes and Gateway replace workers by themselves
@@ -94,13 +93,12 @@ def _safe_options(kind: Any, file: ClusterFile) -> dict[str, Any]:
     """The file's options, with TLS and without a dashboard for the classes that we know."""
     import distributed
 
-    library: Any = distributed
     ancestors = {base.__name__ for base in getattr(kind, "__mro__", ())}
     options, address = dict(file.options), file.dashboard or NO_DASHBOARD
     if ancestors & {"JobQueueCluster", "LocalCluster"}:
         options.setdefault("silence_logs", logging.CRITICAL)
         if options.get("security", True) is True:
-            options["security"] = library.Security.temporary()
+            options["security"] = distributed.Security.temporary()
         options["security"] = options["security"] or None
     if "LocalCluster" in ancestors:
         defaults: dict[str, Any] = {"n_workers": 0} if file.size else {}

@@ -30,18 +30,17 @@ def local_pool(count: int) -> Iterator[Pool]:
         import dask.config
         import distributed
 
-        library: Any = distributed
         stack.enter_context(dask.config.set(QUIET))
-        cluster = library.LocalCluster(
+        cluster = distributed.LocalCluster(
             n_workers=0,
             host="127.0.0.1",
-            security=library.Security.temporary(),
+            security=distributed.Security.temporary(),
             dashboard_address=NO_DASHBOARD,
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
         )
         stack.enter_context(cluster)
-        client = stack.enter_context(library.Client(cluster, set_as_default=False))
+        client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
         stack.callback(workers.end)
         keys = cluster.security.get_tls_config_for_role("worker")
         workers.connect({"address": cluster.scheduler_address, "keys": keys, "scratch": scratch})

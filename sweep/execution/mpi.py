@@ -17,7 +17,6 @@ def mpi_client(file: ClusterFile) -> Iterator[Any]:
     import dask.config
     import distributed
 
-    library: Any = distributed
     try:
         dask_mpi, mpi = map(importlib.import_module, ("dask_mpi", "mpi4py.MPI"))
     except (ImportError, RuntimeError):
@@ -28,7 +27,9 @@ def mpi_client(file: ClusterFile) -> Iterator[Any]:
 
     # The keys travel by MPI, and are never kept in a file.
     keys = (
-        library.Security.temporary().get_tls_config_for_role("client") if not world.rank else None
+        distributed.Security.temporary().get_tls_config_for_role("client")
+        if not world.rank
+        else None
     )
     keys = world.bcast(keys)
     tls = {
@@ -47,7 +48,7 @@ def mpi_client(file: ClusterFile) -> Iterator[Any]:
     }
     if not dask_mpi.initialize(**options | dashboard | file.options, protocol="tls", exit=False):
         raise SystemExit(0)
-    client = library.Client(dask.config.get("scheduler_address"), set_as_default=False)
+    client = distributed.Client(dask.config.get("scheduler_address"), set_as_default=False)
     try:
         client.wait_for_workers(world.size - 2)
         yield client

@@ -54,10 +54,9 @@ class Where:
 def _connect(address: str) -> Iterator[Any]:
     import distributed
 
-    library: Any = distributed
-    with library.utils.silence_logging_cmgr(logging.CRITICAL):
+    with distributed.utils.silence_logging_cmgr(logging.CRITICAL):
         try:
-            client = library.Client(address, set_as_default=False)
+            client = distributed.Client(address, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise SweepError(f"cannot reach the scheduler at {address}: {error}") from None
         with client:

@@ -23,18 +23,17 @@ async def _serve(settings: "queue.SimpleQueue[Any]") -> None:
     import dask.config
     import distributed
 
-    library: Any = distributed
     dask.config.set(QUIET)
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     given = settings.get()
     keys = given["keys"]
-    security = library.Security(
+    security = distributed.Security(
         require_encryption=True,
         tls_ca_file=keys["ca_file"],
         tls_worker_cert=keys["cert"],
         tls_worker_key=keys["key"],
     )
-    async with library.Worker(
+    async with distributed.Worker(
         given["address"],
         name=given["name"],
         host="127.0.0.1",

@@ -9,8 +9,6 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-_numba: Any = numba
-
 
 def sampling_loop(step: Callable[..., Any], measure: Callable[..., Any]) -> Callable[..., bool]:
     """A function that fills `rows`, and returns False if a measurement has the wrong shape."""
@@ -23,8 +21,8 @@ def sampling_loop(step: Callable[..., Any], measure: Callable[..., Any]) -> Call
                 return False
         return True
 
-    if all(map(_numba.extending.is_jitted, (step, measure))):
-        compiled: Callable[..., bool] = _numba.njit(loop, nogil=True)
+    if all(map(numba.extending.is_jitted, (step, measure))):
+        compiled: Callable[..., bool] = numba.njit(loop, nogil=True)
         return compiled
     return loop
 
@@ -68,7 +66,5 @@ def _compiled_record(values: Any, rows: Any, sample: Any) -> Callable[..., bool]
     return lambda values, rows, sample: False
 
 
-literal_unroll = _numba.literal_unroll
-_numba.extending.overload(_record, strict=False, jit_options={"forceinline": True})(
-    _compiled_record
-)
+literal_unroll = numba.literal_unroll
+numba.extending.overload(_record, strict=False, jit_options={"forceinline": True})(_compiled_record)

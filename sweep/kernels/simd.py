@@ -20,14 +20,12 @@ BITS = 64 * LANES
 Vector = Any
 Words = NDArray[np.uint64]
 
-_extending: Any = numba.extending
-_cgutils: Any = cgutils
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, LANES)
 VectorType: Any = type("VectorType", (types.Type,), {"__module__": __name__})
 _vector = VectorType("Vector")
-_extending.register_model(VectorType)(
-    lambda manager, kind: _extending.models.PrimitiveModel(manager, kind, _VECTOR)
+numba.extending.register_model(VectorType)(
+    lambda manager, kind: numba.extending.models.PrimitiveModel(manager, kind, _VECTOR)
 )
 
 
@@ -56,7 +54,7 @@ def _operation(result: Any, emit: Callable[..., Any]) -> Callable[..., Any]:
         2: lambda _, a, b: (result(a, b), generate),
         3: lambda _, a, b, c: (result(a, b, c), generate),
     }
-    function: Callable[..., Any] = _extending.intrinsic(typers[emit.__code__.co_argcount - 1])
+    function: Callable[..., Any] = numba.extending.intrinsic(typers[emit.__code__.co_argcount - 1])
     return function
 
 
@@ -69,7 +67,7 @@ def _splat(builder: Any, value: Any) -> Any:
 
 def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     kind = ir.FunctionType(result, [_VECTOR] * len(operands))
-    function = _cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}i64")
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}i64")
     return builder.call(function, [_splat(builder, operand) for operand in operands])
 
 
@@ -111,7 +109,7 @@ high_product = _operation(types.int64, _high_product)
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
     apply = _operation(_vector, lambda b, x, y: getattr(b, instruction)(x, _splat(b, y)))
-    _extending.overload(symbol, inline="never", jit_options={"forceinline": True})(
+    numba.extending.overload(symbol, inline="never", jit_options={"forceinline": True})(
         lambda x, y: (lambda x, y: apply(x, y)) if x == _vector else None
     )
 
@@ -127,6 +125,6 @@ for _symbols, _instruction in [
     for _symbol in _symbols:
         _define_operator(_symbol, _instruction)
 
-_extending.overload(operator.invert, jit_options={"forceinline": True})(
+numba.extending.overload(operator.invert, jit_options={"forceinline": True})(
     lambda x: (lambda x: x ^ -1) if x == _vector else None
 )

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from sweep.errors import DamageError
 
-COMPRESSOR = {"cname": "lz4", "clevel": 5, "shuffle": "bitshuffle"}
+COMPRESSOR: dict[str, Any] = {"cname": "lz4", "clevel": 5, "shuffle": "bitshuffle"}
 
 
 def fill_value(dtype: DTypeLike) -> Any:

@@ -12,8 +12,6 @@ from sweep.store.files import Files
 from sweep.store.manifest import Manifest
 from sweep.store.store import Store
 
-_codecs: Any = zarr.codecs
-
 
 def write_series_metadata(files: Files, manifest: Manifest) -> None:
     """Describe the arrays whose chunks the workers write."""
@@ -31,7 +29,7 @@ def write_series_metadata(files: Files, manifest: Manifest) -> None:
             chunks=(*[1] * len(axes), manifest.chunk),
             dtype=described["dtype"],
             fill_value=fill,
-            compressors=[_codecs.BloscCodec(**encoding.COMPRESSOR), _codecs.Crc32cCodec()],
+            compressors=[zarr.codecs.BloscCodec(**encoding.COMPRESSOR), zarr.codecs.Crc32cCodec()],
             chunk_key_encoding={"name": "default", "separator": "."},
             dimension_names=[*axes, "sample"],
             attributes=series.labels(manifest, name)
@@ -53,7 +51,7 @@ def _encode(dataset: xr.Dataset) -> tuple[dict[str, Any], Any]:
     """A dataset as a Zarr group in memory, with each variable in one checksummed chunk."""
     content: dict[str, Any] = {}
     group = zarr.storage.MemoryStore(content)
-    compressors = [_codecs.ZstdCodec(), _codecs.Crc32cCodec()]
+    compressors = [zarr.codecs.ZstdCodec(), zarr.codecs.Crc32cCodec()]
     options = {
         "compressors": compressors,
         "chunk_key_encoding": {"name": "default", "separator": "."},

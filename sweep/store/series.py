@@ -1,7 +1,6 @@
 """A store's series, as a lazy xarray dataset that checks what it reads."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import dask.array
 import numpy as np
@@ -45,17 +44,16 @@ def open_series(store: Store) -> xr.Dataset:
     shape, step = (*map(len, order), manifest.samples), min(manifest.samples, _SAMPLES_PER_TASK)
     together = _SAMPLES_PER_TASK // 16 // step // len(manifest.starts)  # seeds of short chains
     chunks = *[1] * len(manifest.axes), *((together, -1) if together else (1, 1)), step
-    arrays: Any = dask.array
     variables = {}
     for name in manifest.series:
         reader = _Reader(store.files.location, manifest, known, order, name, shape)
-        lazy = arrays.from_array(
+        lazy = dask.array.from_array(
             reader, chunks, name=False, fancy=False, meta=np.empty((0,) * len(shape))
         )
         variables[name] = (*axes, "sample"), lazy, labels(manifest, name)
     every = measure_every(manifest)
     every = every.isel({dim: order[list(axes).index(str(dim))] for dim in every.dims})
-    counted = xr.DataArray(arrays.arange(1, manifest.samples + 1, chunks=step), dims="sample")
+    counted = xr.DataArray(dask.array.arange(1, manifest.samples + 1, chunks=step), dims="sample")
     coordinates = datasets.coordinates(
         manifest, {name: sorted(values) for name, values in axes.items()}
     )
