@@ -3,7 +3,25 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from sweep.statistics.binning import Floats
 from sweep.statistics.blocking import Bins, tau_int
+from sweep.statistics.decay import NOISE_BINS, fit_decay
+
+# benchmarks/series.py is the evidence for these.
+MARGIN_TAUS = 5  # a chain remembers under 1% of where it was so long ago
+CHANCE_TO_CUT = 4e-3  # a needless cut is cheap; this makes one in about 2% of stationary series
+CHANCE_TO_REFUSE = 2e-5  # a needless refusal is not cheap
+NEGLIGIBLE_BIAS = 0.1  # in errors: what a cut aims to leave, as the fit is itself uncertain, ...
+AFFORDABLE_SHARE = 0.4  # ... while that takes no more than this share of a chain
+TOLERABLE_BIAS = 0.25  # in errors: it adds 3% to the rms deviation
+GROSS_BIAS = 0.75  # in errors: a tail's fit seldom finds this much where TOLERABLE_BIAS holds
+POOLED_SIGMAS = 4  # the start of all chains together is this far out once in 16,000 series
+SINGLE_SIGMAS = 8  # one of many chains, with tails that need not be normal, must be further out
+
+
+def first_halves(bins: Bins) -> Bins:
+    """The earlier half of every chain."""
+    return Bins.of([bins.values[:, k, : n // 2] for k, n in enumerate(bins.lengths)], bins.size)
 
 
 def second_halves(bins: Bins) -> Bins:
@@ -24,31 +42,56 @@ def crossing_times(bins: Bins) -> NDArray[np.int64]:
     return np.asarray(np.where(met.any(axis=2), met.argmax(axis=2), bins.lengths).max(axis=0))
 
 
-def find_cut(bins: Bins, variance: NDArray[np.float64]) -> tuple[int, NDArray[np.bool_]]:
-    """The bins to discard, which is twice the latest crossing plus 5τ, and the chains to use.
+def find_cut(bins: Bins, variance: Floats) -> tuple[int, NDArray[np.bool_]]:
+    """The bins to discard, and the chains to use.
 
-    A chain that is shorter than the longest, and too short for that cut, is left out.
+    The cut is twice the latest crossing plus a margin, or the end of a slow transient if that is
+    later. A chain that is shorter than the longest, and too short for the cut, is left out.
     """
     crossing, tau = crossing_times(bins), tau_int(second_halves(bins).levels(), variance)[0]
-    margin = int(np.ceil(5 * np.nanmax(tau, initial=0, where=variance > 0) / bins.size))
+    margin = int(np.ceil(MARGIN_TAUS * np.nanmax(tau, initial=0, where=variance > 0) / bins.size))
     longest = bins.lengths == bins.lengths.max()
-    used = longest | (bins.lengths >= 2 * (2 * crossing[longest].max() + margin))
-    return 2 * int(crossing[used].max()) + margin, used
+    crossed = int(crossing[longest].max())
+    slow = _end_of_slow_transient(bins, crossed)
+    used = longest | (bins.lengths >= 2 * max(2 * crossed + margin, slow))
+    return max(2 * int(crossing[used].max()) + margin, slow), used
 
 
-def start_shows(bins: Bins, cut: int, by_chain: bool) -> bool:
-    """Whether the first `cut` bins pull the mean away by more than chance, and enough to matter.
+def _end_of_slow_transient(bins: Bins, crossed: int) -> int:
+    """Noise makes a chain cross its mean long before a slow transient has gone, so fit the rest."""
+    tail = fit_decay(bins.after(crossed))
+    if tail.chance > CHANCE_TO_CUT:
+        return 0
+    kept, affordable = bins.count / 2, int(AFFORDABLE_SHARE * bins.lengths.max())
+    cuts = [min(crossed + tail.bins_until(NEGLIGIBLE_BIAS, kept), affordable)]
+    # A later cut may cost the estimate. To decide that from the samples which give the mean would
+    # favour means that chance has moved towards the start. So the first halves decide, ...
+    if (head := fit_decay(first_halves(bins))).chance < CHANCE_TO_REFUSE:
+        cuts.append(head.bins_until(TOLERABLE_BIAS, kept))
+    # ... unless the tail is clearly longer than their one exponential says.
+    if tail.chance < CHANCE_TO_REFUSE:
+        cuts.append(crossed + tail.bins_until(GROSS_BIAS, kept))
+    return max(cuts)
 
-    With `by_chain`, transients of opposite sign that cancel in the mean count as well.
+
+def start_shows(bins: Bins, cut: int, to_cut: bool) -> bool:
+    """Whether the start pulls the mean away by more than chance, and enough to matter.
+
+    It does if the first `cut` bins stand apart, or if a decay fits. With `to_cut`, a false alarm
+    costs only some samples: then weaker evidence counts, and so do transients of opposite sign
+    that cancel in the mean.
     """
     kept = bins.after(cut)
     early = np.minimum(bins.lengths, cut)
     pull = bins.values[:, :, :cut].sum(axis=2) - early * kept.mean()[:, None]
-    spread = np.sqrt(kept.about(128).level().improved / bins.size)  # of a sum, per √bin
-    chance = 4 * np.sqrt(early.sum() * bins.count / kept.count)
-    pooled = np.abs(pull.sum(axis=1)) > spread * max(chance, np.sqrt(bins.count) / 4)
-    single = np.abs(pull) > 8 * spread[:, None] * np.sqrt(early)
-    return bool(pooled.any() or (by_chain and single.any()))
+    spread = np.sqrt(kept.about(NOISE_BINS).level().improved / bins.size)  # of a sum, per √bin
+    by_chance = POOLED_SIGMAS * np.sqrt(early.sum() * bins.count / kept.count)
+    harmless = TOLERABLE_BIAS * np.sqrt(bins.count)
+    pooled = np.abs(pull.sum(axis=1)) > spread * max(by_chance, harmless)
+    single = np.abs(pull) > SINGLE_SIGMAS * spread[:, None] * np.sqrt(early)
+    if pooled.any() or (to_cut and single.any()):
+        return True
+    return fit_decay(bins).chance < (CHANCE_TO_CUT if to_cut else CHANCE_TO_REFUSE)
 
 
 def settling_time(bins: Bins) -> int | None:
