@@ -1,8 +1,11 @@
 """Running chains: their random streams and states, and a bundle of them advanced together."""
 
+import copy
 import functools
 import hashlib
+import itertools
 import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +14,7 @@ from numpy.typing import NDArray
 
 from sweep.errors import InputError, ProtocolError
 from sweep.models.protocol import Model, Named, Parameters, Walker
+from sweep.models.shapes import mismatch, shapes_of
 
 Samples = dict[str, NDArray[Any]]
 #: The most chains in a bundle: one to each lane of a vector.
@@ -55,10 +59,24 @@ class Chain:
             "rng": self.rng.bit_generator.state,
         }
 
+    @functools.cached_property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of one sample of each series. Lengths that are not declared are measured."""
+        return shapes_of(self.series, self._measurement)
+
+    def _measurement(self) -> Sequence[Any]:
+        from sweep.kernels.loop import by_series
+
+        if self.model.advance or self.model.measure is None:
+            raise ProtocolError("with 'advance', dims must give each length, as in {'r': 8}")
+        # Of a copy, because `measure` may reset counters in the state.
+        measured = self.model.measure(copy.deepcopy(self.state), self.p)
+        return by_series(measured, len(self.series))
+
     def empty(self, count: int) -> Samples:
         """Arrays for so many samples of each series, as [sample, *dims]."""
         return {
-            name: np.empty((count, *_shape(series.dims)), series.dtype)
+            name: np.empty((count, *self.shapes[name]), series.dtype)
             for name, series in self.series.items()
         }
 
@@ -75,18 +93,24 @@ class Chain:
     def _step_and_measure(self, out: Samples, every: int) -> None:
         step: Any = self.model.step
         measure: Any = self.model.measure
-        rows = np.empty((len(next(iter(out.values()))), len(out)))
-        arguments = self.state, self.p, self.rng
-        if not _loop(step, measure)(*arguments, every, rows):
-            shape = np.array(measure(self.state, self.p), np.object_).shape
-            raise ProtocolError(
-                f"'measure' must return {len(out)} number(s), for {', '.join(out)}; "
-                f"it returned the shape {shape}"
-            )
-        for name, column in zip(out, rows.T, strict=True):
-            out[name][:] = column
-            if out[name].dtype.kind == "i" and (out[name] != column).any():
+        table, edges = self._layout
+        rows = np.empty((len(next(iter(out.values()))), edges[-1]))
+        if not _loop(step, measure)(self.state, self.p, self.rng, every, rows, table):
+            raise ProtocolError(mismatch(self.shapes, measure(self.state, self.p)))
+        for name, (first, end) in zip(self.series, itertools.pairwise(edges), strict=True):
+            measured = rows[:, first:end].reshape(out[name].shape)
+            with np.errstate(invalid="ignore", over="ignore"):
+                out[name][:] = measured
+            if out[name].dtype.kind == "i" and (out[name] != measured).any():
                 raise InputError(f"the model measured a {name} that {out[name].dtype} cannot hold")
+
+    @functools.cached_property
+    def _layout(self) -> tuple[NDArray[np.int64], list[int]]:
+        """The series' shapes for the loop, and the columns at which they begin and end."""
+        from sweep.kernels.loop import shape_table
+
+        shapes = list(self.shapes.values())
+        return shape_table(shapes), [0, *itertools.accumulate(map(math.prod, shapes))]
 
 
 def sample(chains: Sequence[Chain], count: int, every: int = 1) -> list[Samples]:
@@ -112,10 +136,6 @@ def fill(chains: Sequence[Chain], outs: Sequence[Samples], every: int) -> None:
 def bundle_key(model: Model, p: Parameters) -> Any:
     """What chains must have in common to share a kernel's lanes; None if they never do."""
     return model.bundle_key(p) if model.bundle_key else None
-
-
-def _shape(dims: Any) -> tuple[int, ...]:
-    return tuple(n if isinstance(n, int) else len(n) for n in dims.values()) if dims else ()
 
 
 def _first_bad(values: NDArray[Any]) -> str:
