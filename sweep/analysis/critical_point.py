@@ -19,6 +19,7 @@ from sweep.statistics.scaling import Curve
 from sweep.store import datasets
 from sweep.store.manifest import Manifest
 from sweep.store.store import Store
+from sweep.threads import one_blas_thread
 from sweep.workflow.definition import Source
 
 BY_PAIR = {
@@ -82,6 +83,7 @@ def order_parameter(by_result: Mapping[str, Any]) -> str:
     return "staggered_" if "staggered_binder" in by_result else ""
 
 
+@one_blas_thread()
 def from_curves(manifest: Manifest, found: Mapping[Others, Mapping[str, Curve]]) -> xr.Dataset:
     """The dataset of `critical`."""
     size, axes = manifest.size, {n: sorted(v) for n, v in manifest.axes.items() if n != "beta"}

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sweep.acceptance import RULES
 from sweep.errors import InputError, suggestion
+from sweep.threads import one_blas_thread
 
 Floats = NDArray[np.float64]
 
@@ -31,6 +32,7 @@ def checked(matrix: ArrayLike) -> Floats:
     return np.asarray(rows / sums[:, None])
 
 
+@one_blas_thread()
 def reachable(matrix: ArrayLike) -> NDArray[np.bool_]:
     """Whether y can be reached from x, in zero or more steps."""
     steps = checked(matrix)
@@ -57,6 +59,7 @@ def period(matrix: ArrayLike) -> int:
     return int(np.gcd.reduce(distance[x] + 1 - distance[y]))
 
 
+@one_blas_thread()
 def stationary(matrix: ArrayLike) -> Floats:
     """The distribution π with π P = π. It must be unique."""
     steps = checked(matrix)
@@ -73,6 +76,7 @@ def detailed_balance(matrix: ArrayLike, pi: ArrayLike | None = None) -> bool:
     return bool(np.allclose(flow, flow.T, rtol=1e-9, atol=1e-14))
 
 
+@one_blas_thread()
 def second_eigenvalue(matrix: ArrayLike) -> float:
     """The second largest modulus |λ₂| of an eigenvalue, so that τ_exp = -1 / ln |λ₂|."""
     return float(np.sort(np.abs([0, *np.linalg.eigvals(checked(matrix))]))[-2])
@@ -94,6 +98,7 @@ def metropolis_matrix(pi: ArrayLike, proposal: ArrayLike, acceptance: str = "met
     return np.asarray(steps + np.diag((1 - steps.sum(axis=1)).clip(min=0)))
 
 
+@one_blas_thread()
 def autocorrelation(matrix: ArrayLike, values: ArrayLike, lags: int) -> Floats:
     """ρ(k) for k = 0 ... `lags`, in equilibrium, of the observable with these values by state."""
     steps, pi, deviation = _centred(matrix, values)
@@ -104,12 +109,14 @@ def autocorrelation(matrix: ArrayLike, values: ArrayLike, lags: int) -> Floats:
     return np.asarray(np.array(covariances) / covariances[0])
 
 
+@one_blas_thread()
 def tau_int(matrix: ArrayLike, values: ArrayLike) -> float:
     """τ_int = ½ + Σ ρ(k) over k ≥ 1, in steps."""
     steps, pi, deviation = _centred(matrix, values)
     return float(pi @ (deviation * _future(steps, pi, deviation)) / (pi @ deviation**2) - 0.5)
 
 
+@one_blas_thread()
 def start_bias(matrix: ArrayLike, values: ArrayLike, start: int | ArrayLike) -> float:
     """The b in E[mean of n samples] = ⟨f⟩ + b/n + ..., with the first sample after one step.
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from sweep.errors import DamageError, InputError, SweepError
+from sweep.threads import one_blas_thread
 from sweep.version import __version__
 
 
@@ -45,6 +46,7 @@ class Failure:
     message: str
 
 
+@one_blas_thread()
 def run_batch(context: Context, jobs: Sequence[Job], seconds: float, *parts: Any) -> list[Any]:
     """The outcomes of as many jobs as could be started in time; at least one."""
     deadline = time.monotonic() + seconds
