@@ -1,5 +1,7 @@
 """The estimators, on series whose answers are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -7,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sweep
+from sweep.discard import parse_discard
 from sweep.statistics.binning import BLOCK, bin_chain
 from sweep.statistics.blocking import Bins
+from sweep.statistics.estimate import Verdict, estimate
 from sweep.statistics.jackknife import jackknife
 from sweep.text import with_error
 from tests.helpers import SIGMAS, autoregressive
@@ -131,9 +135,71 @@ def test_bins_do_not_depend_on_how_samples_arrive(sizes):
     assert split.size == 1 or np.allclose(split.recent[0], x[-BLOCK:])
 
 
+def test_long_series_have_the_tables_of_short_ones():
+    x = 5 + autoregressive(0.9, (3, 200_001), 10)
+    found = sweep.analyze(x.astype(np.float32), 0, provisional=True).blocking
+    levels = Bins.of(x[:, None]).levels()
+    assert list(found.bins) == [level.bins for level in levels]
+    assert found.plain.values == pytest.approx([x.plain[0] for x in levels], rel=1e-4)
+    assert found.improved.values == pytest.approx([x.improved[0] for x in levels], rel=1e-4)
+
+
+def test_chains_of_unequal_length():
+    x = autoregressive(0.5, (2, 2000), 11)
+    ragged, beyond = [x[0], list(x[1, :1500])], np.arange(2000) >= [[2000], [1500]]
+    found = sweep.analyze(ragged)
+    assert (found.status, found.chains) == ("ok", 2)
+    assert found.mean == pytest.approx(np.concatenate(ragged).mean())
+    assert sweep.analyze(np.ma.array(x, mask=beyond)) == found
+    assert sweep.analyze(np.where(beyond, np.nan, x)) == found
+
+
+@pytest.mark.parametrize(("phi", "walkers", "burn_in"), [(0.9, 64, 0), (0.2, 32, 0), (0.9, 32, 10)])
+def test_steps_by_walkers_are_noticed(phi, walkers, burn_in):
+    x = autoregressive(phi, (walkers, 1000), 12) + burn_in * np.exp(-np.arange(1000) / 20)
+    assert sweep.analyze(x).status == "ok"
+    with pytest.raises(sweep.InputError, match="transpose"):
+        sweep.analyze(x.T)
+
+
+@pytest.mark.parametrize("phi", [-0.9, 0, 0.9])
+def test_many_short_chains_are_not_taken_for_steps(phi):
+    x = autoregressive(phi, (500, 100), 13)
+    x[:250] += 20 * np.exp(-np.arange(100) / 5)  # neighbours that share a start
+    assert sweep.analyze(x).chains == 500
+
+
+def test_a_withheld_result_has_no_number(monkeypatch):
+    def withholding(*arguments):
+        return replace(estimate(*arguments), withheld={0: Verdict("too_short", "events", 4)})
+
+    monkeypatch.setattr("sweep.statistics.series.estimate", withholding)
+    found = sweep.analyze(autoregressive(0.5, 5000, 14))
+    assert np.isnan([found.mean, found.err]).all()
+    assert (found.status, "rare events" in found.advice) == ("too_short", True)
+
+
+@pytest.mark.parametrize(("given", "cut"), [(" Auto", None), ("1e3", 1000), (np.int64(0), 0)])
+def test_discard(given, cut):
+    assert parse_discard(given) == cut
+
+
+@pytest.mark.parametrize("given", [-1, 0.5, True, "half", "inf", None])
+def test_bad_discard(given):
+    with pytest.raises(sweep.InputError, match="discard: expected"):
+        sweep.analyze([1, 2, 3], given)
+
+
 @pytest.mark.parametrize(
     ("x", "message"),
     [
+        ([1, 2, np.nan], "sample 2 is NaN"),
+        ([[1, 2, 3], [1, np.nan, 3]], "sample 1 of chain 1 is NaN"),
+        (np.ma.array([1, 2, 3], mask=[0, 1, 0]), "sample 1 is NaN or masked"),
+        ([autoregressive(0.5, 1000, 0)] * 2, "chains 0 and 1 begin with the same samples"),
+        (autoregressive(0, (1000, 4), 0), "transpose"),
+        ([[1, 2], 3], "shape"),
+        ([1j, 2], "real numbers"),
         ([1, 2, np.nan, 4], "sample 2 is NaN"),
         ([[1, 2], [3, np.inf]], "sample 1 of chain 1 is inf"),
         ([], "shape"),

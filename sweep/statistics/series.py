@@ -3,20 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sweep.discard import parse_discard
 from sweep.errors import InputError
 from sweep.statistics import blocking
 from sweep.statistics.advice import explain
-from sweep.statistics.binning import Floats, bin_chain, bins_per_chain
-from sweep.statistics.blocking import Bins
+from sweep.statistics.binning import BLOCK, MOST_BINS, Columns, bin_chain, bins_per_chain, halve
+from sweep.statistics.blocking import Bins, Level
 from sweep.statistics.estimate import estimate
+from sweep.statistics.unpacking import Samples, unpack
+from sweep.threads import one_blas_thread
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_FEWEST_THINNED = 200  # samples; fewer give no useful error
+_MOST_THINNED_TAUS = 20  # samples further apart are independent, and the table says nothing new
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Analysis:
         As in a study's results.
     discarded
         Samples cut from the start of each chain.
+    chains
+        The chains that went in. One that is too short for the cut is left out.
     """
 
     mean: float
@@ -42,14 +50,18 @@ class Analysis:
     status: str
     advice: str
     discarded: int
-    _kept: Sequence[Floats] = field(repr=False, compare=False)
+    chains: int
+    _kept: Sequence[Samples] = field(repr=False, compare=False)
 
     @cached_property
+    @one_blas_thread()
     def blocking(self) -> "xr.Dataset":
         """The `plain` and `improved` estimates of n · error² by `level`, and their errors."""
         import xarray as xr
 
-        levels = self._bins().levels()
+        coarse = _bins(self._kept)
+        finer = (_fine_level(self._kept, 2**k) for k in range(coarse.size.bit_length() - 1))
+        levels = [*finer, *coarse.levels()]
         table, samples = blocking.table(levels)[0], sum(map(len, self._kept))
         return xr.Dataset(
             {
@@ -63,6 +75,7 @@ class Analysis:
         )
 
     @cached_property
+    @one_blas_thread()
     def thinning(self) -> "xr.Dataset":
         """What measuring only `every` so many samples would do to n · error² and to the error.
 
@@ -70,14 +83,18 @@ class Analysis:
         """
         import xarray as xr
 
-        size = min(sum(map(len, self._kept)), 100 * min(map(len, self._kept)))
+        longest = min(
+            sum(map(len, self._kept)) / _FEWEST_THINNED,
+            min(map(len, self._kept)) / 2,
+            _MOST_THINNED_TAUS * self.tau + 4,
+        )
         series = (m * 10**k for k in range(12) for m in (1, 2, 3, 4, 5))
-        everies = [n for n in series if n == 1 or n <= min(size / 200, 20 * self.tau + 4)]
+        everies = [n for n in series if n == 1 or n <= longest]
         costs = []
         for every in everies:
             # Each offset is one way to have measured less often; averaging them lessens the noise.
             offsets = range(0, every, -(-every // 4))
-            thinned = (Bins.of([x[None, k::every] for x in self._kept]) for k in offsets)
+            thinned = (_bins([x[k::every] for x in self._kept]) for k in offsets)
             costs.append(every * np.mean([_squared_error(bins) for bins in thinned]))
         with np.errstate(all="ignore"):
             ratio = np.sqrt(np.array(costs) / costs[0])
@@ -85,24 +102,47 @@ class Analysis:
             {"n_err2": ("every", costs), "error_ratio": ("every", ratio)}, {"every": everies}
         )
 
+    @one_blas_thread()
     def autocorrelation(self, level: int = 0) -> "xr.DataArray":
         """ρ by `lag`, of the means of bins of 2^`level` samples."""
         import xarray as xr
 
         if not 0 <= level < max(map(len, self._kept)).bit_length() - 1:
             raise InputError(f"level: the series is too short for level {level}")
-        rho = blocking.autocorrelation(self._bins().coarser(2**level))[0]
+        rho = blocking.autocorrelation(_bins(self._kept, 2**level))[0]
         return xr.DataArray(rho, {"lag": range(len(rho))}, name="autocorrelation")
 
-    def _bins(self) -> Bins:
-        return Bins.of([x[None] for x in self._kept])
+
+def _bins(chains: Sequence[Samples], size: int | None = None) -> Bins:
+    """Bins of `size` samples; by default of a power of two that keeps their memory bounded."""
+    lengths = [len(chain) for chain in chains]
+    size = size or 2 ** min(sum(lengths) // (2 * MOST_BINS), max(lengths) // 4).bit_length()
+    whole = (x[: len(x) - len(x) % size].reshape(1, -1, size) for x in chains)
+    return Bins.of([x.mean(axis=2, dtype=np.float64) for x in whole], size)
+
+
+def _fine_level(chains: Sequence[Samples], size: int) -> Level:
+    """Both estimates from bins that are too many to hold at once."""
+    mean = np.sum([x.sum(dtype=np.float64) for x in chains]) / sum(map(len, chains))
+    squares = products = 0.0
+    count, step = sum(len(x) // size for x in chains), max(BLOCK, size)
+    for chain in chains:
+        for at in range(0, len(chain), step):
+            d = halve(chain[at : at + step + size] - mean, size)  # with the next block's first bin
+            squares += float(d[: step // size] @ d[: step // size])
+            products += float(d[1:] @ d[:-1])
+    plain, improved = size / count * np.array([[squares], [squares + 2 * products]])
+    return Level(size, count, plain, np.where(improved > 0, improved, plain), count / 3)
 
 
 def _squared_error(bins: Bins) -> float:
+    """n · error², from the plateau of the improved estimate."""
     levels = bins.levels()
-    return float(2 * levels[0].plain[0] * blocking.tau_int(levels, levels[0].plain)[0][0])
+    variance = levels[0].plain / bins.size
+    return float(2 * variance[0] * blocking.tau_int(levels, variance)[0][0])
 
 
+@one_blas_thread()
 def analyze(x: ArrayLike, discard: int | str = "auto", provisional: bool = False) -> Analysis:
     """Estimate the mean of a correlated series, with its error and τ_int.
 
@@ -110,64 +150,34 @@ def analyze(x: ArrayLike, discard: int | str = "auto", provisional: bool = False
     ----------
     x
         ``x[sample]``, ``x[chain, sample]``, or one series at one point of `open_series`, whose
-        padding is trimmed and whose starts are compared.
+        starts are compared. Chains may differ in length: give a list of them, or end the shorter
+        ones with NaN or masked values.
     discard
         Samples to cut from the start of each chain. ``"auto"`` cuts a transient if one shows.
     provisional
         Give the numbers even if the status says that they cannot be trusted.
     """
-    chains, starts = _chains(x)
-    if discard != "auto" and not (isinstance(discard, int | np.integer) and discard >= 0):
-        raise InputError(f"discard: expected 'auto' or a number of samples, not {discard!r}")
-    skipped = 0 if isinstance(discard, str) else int(discard)
-    if skipped >= min(map(len, chains)):
+    given, cut = unpack(x), parse_discard(discard)
+    skipped = cut or 0
+    if skipped >= min(map(len, given.samples)):
         raise InputError(f"discard: {skipped} leaves no samples")
-    chains = [chain[skipped:] for chain in chains]
-    binned = [bin_chain([[x]], list, len(x), bins_per_chain(len(x), len(chains))) for x in chains]
-    found = estimate(binned, starts, np.copy, "if needed" if discard == "auto" else "made")
-    status = found.verdict.status
+    chains = [chain[skipped:] for chain in given.samples]
+    binned = [
+        bin_chain([[x]], _doubles, len(x), bins_per_chain(len(x), len(chains))) for x in chains
+    ]
+    found = estimate(binned, given.starts, np.copy, "if needed" if cut is None else "made")
+    verdict = found.verdict
+    if verdict.status == "ok":
+        verdict = found.withheld.get(0, verdict)
+    trusted = verdict.status in ("ok", "constant") and 0 not in found.withheld
     numbers = found.value, found.error, found.tau, found.tau_error
-    shown = provisional or status in ("ok", "constant")
-    mean, err, tau, tau_err = (float(n[0]) if shown else np.nan for n in numbers)
-    names = [f"chain {k}" for k in range(len(chains))]
-    advice = explain(found.verdict, skipped + max(map(len, chains)), "samples", names)
+    mean, err, tau, tau_err = (float(n[0]) if trusted or provisional else np.nan for n in numbers)
+    names = [f"chain {row}" for row in given.rows]
+    advice = explain(verdict, skipped + max(map(len, chains)), "samples", names)
     kept = [chains[k][found.discarded :] for k in found.used]
-    return Analysis(mean, err, tau, tau_err, status, advice, skipped + found.discarded, kept)
+    discarded = skipped + found.discarded
+    return Analysis(mean, err, tau, tau_err, verdict.status, advice, discarded, len(kept), kept)
 
 
-def _chains(x: Any) -> tuple[list[Floats], list[str]]:
-    """The chains of an array, and each one's start if it is labelled."""
-    labelled = "sample" in getattr(x, "dims", ())
-    starts = None
-    if labelled:
-        if hasattr(x, "data_vars"):
-            raise InputError(f"choose one series to analyse: {', '.join(map(str, x.data_vars))}")
-        if extra := [
-            d for d in x.dims if d not in ("seed", "start", "chain", "sample") and x.sizes[d] > 1
-        ]:
-            raise InputError(f"choose one point: select a value of {', '.join(extra)}")
-        x = x.transpose(..., "sample")
-        if "start" in x.coords:
-            starts = x.start.broadcast_like(x.isel(sample=0)).values.ravel()
-        x = x.values.reshape(-1, x.sizes["sample"])
-    try:
-        if np.iscomplexobj(x):
-            raise TypeError
-        values = np.ma.filled(np.ma.asarray(x, np.float64), np.nan)
-    except (TypeError, ValueError):
-        raise InputError("expected real numbers, as x[sample] or x[chain, sample]") from None
-    if values.ndim not in (1, 2) or not values.size:
-        raise InputError(f"expected x[sample] or x[chain, sample], not the shape {values.shape}")
-    chains, labels = [], []
-    for k, row in enumerate(np.atleast_2d(values)):
-        finite = np.isfinite(row)
-        length = len(row) if finite.all() else int(finite.argmin())
-        if length < len(row) and not (labelled and np.isnan(row[length:]).all()):
-            where = f"sample {length}" + f" of chain {k}" * (values.ndim == 2)
-            raise InputError(f"{where} is {str(row[length]).replace('nan', 'NaN')}")
-        if length:
-            chains.append(row[:length])
-            labels.append("" if starts is None else str(starts[k]))
-    if not chains:
-        raise InputError("there are no samples at this point")
-    return chains, labels
+def _doubles(columns: Columns) -> Columns:
+    return [np.asarray(column, np.float64) for column in columns]
