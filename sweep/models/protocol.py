@@ -176,9 +176,6 @@ class Model:
     def __post_init__(self) -> None:
         if not (self.advance or self.advance_bundle or (self.step and self.measure)):
             raise InputError(f"model '{self.name}' needs 'step' and 'measure'")
-        for name in self.parameters:
-            if name in _RESERVED or not name.isidentifier() or name.startswith("_"):
-                raise InputError(f"model '{self.name}' cannot have a parameter named '{name}'")
         declared = {name: _as_parameter(given) for name, given in self.parameters.items()}
         object.__setattr__(self, "parameters", declared)
 
@@ -239,9 +236,6 @@ class Model:
             return out
 
         return derive
-
-
-_RESERVED = {"name", "seed", "seeds", "start", "sample", "sweep", "sweeps", "status", "level"}
 
 
 def _at(value: PerPoint[T], p: Parameters) -> T:

@@ -1,46 +1,67 @@
 """What a sample costs on this machine, in time and in bytes."""
 
 import math
-import time
+import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from sweep.errors import InputError, ProtocolError
-from sweep.models.bundle import Chain
+from sweep.models.bundle import bundle_key
 from sweep.models.protocol import Model, Parameters
-from sweep.text import label
+from sweep.study import trials
 
-_TRIAL_SECONDS = 0.01
 _LARGEST_TRIAL = 2**18  # of `Model.work`; larger systems are scaled up from smaller ones
-_MAX_KINDS = 16
-_UNKNOWN = 1e-5
+_MAX_KINDS = 16  # the others are taken to cost what these typically do
+_UNKNOWN = 1e-5  # seconds, for a model that fails in every trial
+
+Values = Mapping[str, Any]
 
 
-def sweep_seconds(model: Model, points: Sequence[Mapping[str, Any]], start: str) -> list[float]:
-    """CPU seconds per sweep at each point, from short trials at a few sizes of each kind.
+def sweep_seconds(model: Model, points: Sequence[Values], start: str) -> list[float]:
+    """CPU seconds per sweep at each point: of one chain, or of a full bundle if it runs in one.
 
-    The trials also compile the kernels, once, before any worker needs them.
+    They come from short trials at a few sizes of each kind. The trials also compile a built-in
+    model's kernels, once, before any worker needs them.
     """
-    kinds: dict[tuple[Any, ...], dict[float, Mapping[str, Any]]] = defaultdict(dict)
+    kinds: dict[tuple[Any, ...], dict[float, list[Values]]] = defaultdict(lambda: defaultdict(list))
     places = []
     for values in points:
-        kind = tuple(v for v in values.values() if isinstance(v, str | bool))
-        places.append((kind, work := _work(model, model.at(values))))
-        kinds[kind][work] = values
+        p = model.at(values)
+        words = (value for value in values.values() if isinstance(value, str | bool))
+        kind, work = (bundle_key(model, p) is None, *words), _work(model, p)
+        places.append((kind, work))
+        kinds[kind][work].append(values)
+    trial = trials.Trials(model)
+    timed = {kind: _per_work(trial, kinds[kind], start) for kind in list(kinds)[:_MAX_KINDS]}
+    known = [seconds for by_work in timed.values() for seconds in by_work.values()]
+    # Without a single timing, a model that ran out of time is slow, and not hanging at one point.
+    fallback = trials.LIMIT_SECONDS if trial.timeouts else _UNKNOWN
+    typical = statistics.median(known) if known else fallback / min(work for _, work in places)
     seconds = {}
-    for count, (kind, by_work) in enumerate(kinds.items()):
-        works = sorted(by_work)
-        small = [work for work in works if work <= _LARGEST_TRIAL] or works[:1]
-        tried = sorted(
-            {small[0], small[len(small) // 2], small[-1]} if count < _MAX_KINDS else {small[0]}
-        )
-        per_work = [_trial(model, by_work[work], start) / work for work in tried]
-        for work in works:
-            seconds[kind, work] = work * float(np.interp(math.log(work), np.log(tried), per_work))
-    return [seconds[place] for place in places]
+    for kind, by_work in kinds.items():
+        tried = timed.get(kind) or {1.0: typical}
+        per_work = np.interp(np.log([*by_work]), np.log([*tried]), [*tried.values()])
+        seconds[kind] = {work: work * float(s) for work, s in zip(by_work, per_work, strict=True)}
+    return [seconds[kind][work] for kind, work in places]
+
+
+def _per_work(
+    trial: trials.Trials, by_work: Mapping[float, Sequence[Values]], start: str
+) -> dict[float, float]:
+    """The seconds per unit of work at the least, a middling and the most work that is tried."""
+    works = sorted(by_work)
+    small = [work for work in works if work <= _LARGEST_TRIAL] or works[:1]
+    found = {}
+    for work in sorted({small[0], small[len(small) // 2], small[-1]}):
+        last, first = by_work[work][-1], by_work[work][0]
+        seconds = trial.run(trials.time_sweep, last, start)
+        if seconds is None and first is not last:
+            seconds = trial.run(trials.time_sweep, first, start)
+        if seconds is not None:
+            found[work] = seconds / work
+    return found
 
 
 def sample_bytes(model: Model, p: Parameters) -> float:
@@ -54,23 +75,3 @@ def sample_bytes(model: Model, p: Parameters) -> float:
 def _work(model: Model, p: Parameters) -> float:
     work = model.work(p) if model.work else getattr(p, model.size, 1)
     return float(work) if isinstance(work, int | float) and work > 0 else 1.0
-
-
-def _trial(model: Model, values: Mapping[str, Any], start: str) -> float:
-    """A model that breaks the protocol is refused here. Other errors are left to its chains."""
-    try:
-        chain = Chain(model, values, 0, start)
-        chain.sample(1)
-        count, seconds, before = 1, 0.0, 0.0
-        while True:
-            began = time.thread_time()
-            chain.sample(count)
-            before, seconds = seconds, time.thread_time() - began
-            if seconds > _TRIAL_SECONDS and (count > 1 or seconds > 1):
-                # The difference leaves out what a call costs, however short it is.
-                return max(seconds - before, seconds / 8) / (count - count // 4)
-            count *= 4
-    except ProtocolError as error:
-        raise InputError(f"chain {label({**values, 'seed': 0, 'start': start})}: {error}") from None
-    except Exception:
-        return _UNKNOWN

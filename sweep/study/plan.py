@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sweep.errors import DamageError, InputError
+from sweep.execution import sandbox
 from sweep.models.protocol import Model
 from sweep.store.checkpoints import stored_sweeps
 from sweep.store.files import files_at
@@ -20,6 +21,7 @@ from sweep.study.extension import extended
 from sweep.study.reduction import SECONDS_PER_SAMPLE
 from sweep.text import duration, size_in_bytes
 from sweep.workflow.definition import Workflow
+from sweep.workflow.printing import prints_to_stderr
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,6 +82,8 @@ class Plan:
         return max(workflow.max_store_size for workflow in self.workflows)
 
 
+@sandbox.closing()
+@prints_to_stderr()
 def make_plan(
     workflows: Sequence[Workflow], location: str | os.PathLike[str], accept_code_change: bool
 ) -> Plan:

@@ -14,7 +14,7 @@ from sweep.store.manifest import ChainName, Point
 from sweep.store.records import QUOTABLE, Record
 from sweep.study.context import Context, is_built_in
 from sweep.version import __version__
-from sweep.workflow.user_models import results_digest
+from sweep.workflow.fingerprint import results_digest
 
 SECONDS_PER_SAMPLE = 1e-8
 _SPLIT_SECONDS = 0.2  # beyond this, each chain of a point is read by a task of its own

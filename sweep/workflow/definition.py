@@ -10,13 +10,14 @@ import numpy as np
 from annotated_types import Interval
 from pydantic import ByteSize
 
+from sweep.discard import parse_discard
 from sweep.errors import InputError, suggestion
 from sweep.models.built_in import BUILT_IN
-from sweep.models.protocol import Model, Parameters, Result, Series
+from sweep.models.protocol import Model
 from sweep.store.requests import BySize, Request, size_key
-from sweep.text import label
 from sweep.values import Count, Positive, axis, read_toml, scalar, table, tidy, word
-from sweep.workflow import user_models
+from sweep.workflow import model_files, names, points
+from sweep.workflow.printing import prints_to_stderr
 
 MAX_CHAINS = 1_000_000
 FIRST_SAMPLES = 1024  # where a run to a precision begins, unless `sweeps` says otherwise
@@ -50,6 +51,7 @@ class Workflow:
         A path or URL. By default the workflow file's stem, or else the model's name, with ".zarr".
     """
 
+    @prints_to_stderr()
     def __init__(
         self,
         model: Mapping[str, Any] | Model | str | None = None,
@@ -61,6 +63,7 @@ class Workflow:
     ) -> None:
         named = model if isinstance(model, Mapping) else {"name": model}
         self.model = _find_model(named.get("name"), _file.parent if _file else Path())
+        names.check_parameters(self.model)
         if not isinstance(store, str | os.PathLike | None) or store == "":
             raise InputError(f"store: expected a path or URL, not {store!r}")
         self.store = os.fspath(store or f"{_file.stem if _file else self.model.name}.zarr")
@@ -82,15 +85,15 @@ class Workflow:
 
         precision, sweeps, most = _lengths(settings, by_size, self.measure_every)
         discard = settings.get("discard", "auto")
-        automatic = isinstance(discard, str) and discard.strip().lower() == "auto"
-        cuts = None if automatic else by_size("discard", discard, _Natural)
+        discard = discard if isinstance(discard, Mapping) else parse_discard(discard, "run.discard")
+        cuts = None if discard is None else by_size("discard", discard, _Natural)
         if cuts and "sweeps" not in settings:
             sweeps = {size: min(max(n, 2 * cuts[size]), most[size]) for size, n in sweeps.items()}
         if cuts and any(cuts[size] >= sweeps[size] for size in sizes):
             raise InputError("run.discard: it must be less than run.sweeps, which includes it")
 
         first = self.model.at(self.fixed | {name: along[0] for name, along in values.items()})
-        self._check_point(first, {})
+        points.check_point(self.model, first, ())
         kind: Any = Literal
         starts = axis(
             "grid.start",
@@ -102,7 +105,11 @@ class Workflow:
             raise InputError(
                 f"grid: it has {self.request.chains:,} chains, and the limit is {MAX_CHAINS:,}"
             )
-        self._check_points()
+        self.series, self.results = points.survey(self.model, self.fixed, values)
+        for name in precision.keys() - self.results.keys():
+            raise InputError(
+                f"run.precision.{name}: no such result; {suggestion(name, self.results)}"
+            )
 
     @classmethod
     def load(cls, source: "Source") -> "Workflow":
@@ -123,59 +130,8 @@ class Workflow:
     def __repr__(self) -> str:
         return f"<Workflow: {self.model.name}, {self.request.chains:,} chains>"
 
-    def _check_point(self, p: Parameters, point: Mapping[str, Any]) -> None:
-        try:
-            if self.model.check:
-                self.model.check(p)
-        except ValueError as error:
-            raise InputError(f"{error}{f' (at {label(point)})' * bool(point)}") from None
-
-    def _check_points(self) -> None:
-        """Check each point, and gather the series and results that any of them has."""
-        self.series: dict[str, Series] = {}
-        self.results: dict[str, Result] = {}
-        for point in self.request.points():
-            self._check_point(p := self.model.at(self.fixed | point), point)
-            try:
-                self.series |= self.model.series_at(p)
-                results = self.model.results_at(p)
-                if not results.keys() <= self.results.keys():
-                    self.model.derive(p)(np.ones((len(self.model.observables_at(p)), 2)))
-            except Exception as error:
-                problem = user_models.describe(error)
-                raise InputError(
-                    f"the model's results must work on arrays of means: {problem}"
-                ) from None
-            self.results |= results
-        taken = {*self.request.grid, *_RESERVED}
-        for name in (*self.series, *self.results):
-            if name in taken or not name.isidentifier():
-                raise InputError(f"the model cannot have a series or result named '{name}'")
-        if not self.series or not self.results:
-            raise InputError("the model needs at least one series and one result")
-        for name in self.request.precision:
-            if name not in self.results:
-                raise InputError(
-                    f"run.precision.{name}: no such result; {suggestion(name, self.results)}"
-                )
-
 
 Source: TypeAlias = Workflow | Mapping[str, Any] | str | os.PathLike[str]
-
-_RESERVED = {
-    "seed",
-    "start",
-    "sample",
-    "sweep",
-    "sweeps",
-    "measure_every",
-    "status",
-    "advice",
-    "discarded",
-    "starts_agree",
-    "temperature",
-    "level",
-}
 
 
 def _find_model(name: Any, folder: Path) -> Model:
@@ -184,14 +140,14 @@ def _find_model(name: Any, folder: Path) -> Model:
     if not isinstance(name, str):
         raise InputError(f"model.name: it is missing; {suggestion('', BUILT_IN)}")
     if ".py" in name:
-        return user_models.load(name, folder)
+        return model_files.load(name, folder)
     return BUILT_IN[word("model.name", name, BUILT_IN)]
 
 
 def _sections(model: Model, *given: Any) -> list[dict[str, Any]]:
     """The three tables, with every key known and in its place."""
-    names = [*model.parameters_for(given[0]), *["T"] * ("beta" in model.parameters)]
-    known = {"model": ("name", *names), "grid": (*names, *_CHAINS), "run": _RUN}
+    keys = [*model.parameters_for(given[0]), *["T"] * ("beta" in model.parameters)]
+    known = {"model": ("name", *keys), "grid": (*keys, *_CHAINS), "run": _RUN}
     for section, content in zip(known, given, strict=True):
         for key in content if isinstance(content, Mapping) else ():
             if key not in known[section] and (home := [s for s in known if key in known[s]]):
