@@ -43,10 +43,10 @@ AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+bmi,+bmi2,+fm
 
 @kernel
 def toss(changes, state, count):
-    hand = coins.take_up(state)
+    tosser = coins.take_up(state)
     for _ in range(count):
-        hand = coins.toss(hand, changes, state, 0, 0)
-    coins.put_down(hand, state)
+        tosser = coins.toss(tosser, changes, state, 0, 0)
+    coins.put_down(tosser, state)
 
 
 def random_bits(sites):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from sweep import exact
-from sweep.kernels import coins, layout, random
+from sweep.kernels import coins, layout, random, recipes
 from sweep.kernels.simd import LANES, aligned
 from sweep.lattices.lattice import LATTICES, Lattice
 from sweep.models import dynamics, packed_ising
@@ -44,10 +44,12 @@ def neighbours(lattice):
 def packed_order(lattice):
     """The sites in the order that a packed sweep takes them."""
     plan, order = layout.layout(lattice), []
+    along = np.arange(plan.row_length)
+    position = (plan.rows[:, along % 2] + along // 2).ravel()
     for first, recipe in plan.visits.reshape(-1, 2):
-        live = plan.masks[plan.recipes[recipe + layout.LIVE] :][:LANES]
+        live = plan.masks[plan.recipes[recipe + recipes.LIVE] :][:LANES]
         bits = 64 * first + np.flatnonzero(np.unpackbits(live.view(np.uint8), bitorder="little"))
-        order += list(np.flatnonzero(np.isin(plan.position, bits)))
+        order += list(np.flatnonzero(np.isin(position, bits)))
     assert sorted(order) == list(range(lattice.sites))
     return order
 
@@ -82,9 +84,9 @@ def test_every_lane_is_sfc64():
 
 @numba.njit
 def tosses(state, changes, out):
-    hand = coins.take_up(state)
+    tosser = coins.take_up(state)
     for k in range(len(out)):
-        hand = coins.toss(hand, changes, state, 1, 0)
+        tosser = coins.toss(tosser, changes, state, 1, 0)
         out[k] = state[coins.FIRST_PLANE : coins.FIRST_PLANE + LANES]
 
 
@@ -112,7 +114,7 @@ def test_no_bit_of_the_shared_tail_serves_twice():
 
 @given(st.fractions(0, 1).filter(lambda p: p < 1))
 def test_digits_are_exact_to_64_bits(p):
-    digits = np.bitwise_xor.accumulate(coins.digit_changes([p]) & 1)
+    digits = np.bitwise_xor.accumulate(coins.digit_changes([p])[:64] & 1)
     assert int("".join(map(str, digits)), 2) == int(p * 2**64)
 
 

@@ -10,8 +10,7 @@ Eight fair bits settle all but 1 site in 256. Those few take the rest of their b
 
 from collections.abc import Sequence
 from decimal import Decimal
-from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +27,17 @@ FIRST_PLANE = 9 * LANES
 PLANE = 3 * LANES
 _TAIL = FIRST_PLANE + 2 * LANES
 _DIGITS = 64
+# A plane's table has an entry for each digit, and then one that says whether the first four differ.
+# They do not if its probability is within 1/16 of 0 or 1, and `toss` then takes a shorter way.
+_CHANGES_EARLY = _DIGITS
+_ENTRIES = _DIGITS + 1
+
+
+class Tosser(NamedTuple):
+    """The part of the state that a kernel holds in registers while it tosses."""
+
+    generator: Any
+    spent: Vector
 
 
 def seed(rng: np.random.Generator, planes: int) -> Words:
@@ -45,9 +55,13 @@ def digit_changes(probabilities: Sequence[Decimal]) -> Words:
 
     A coin starts at 0 and turns over at each such digit that its site reaches.
     """
-    scaled = [min(int(Fraction(p) * 2**_DIGITS), 2**_DIGITS - 1) for p in probabilities]
-    changes = [(p ^ p >> 1) >> (_DIGITS - 1 - j) & 1 for p in scaled for j in range(_DIGITS)]
-    return np.negative(np.array(changes, np.uint64))
+    ratios = (p.as_integer_ratio() for p in probabilities)
+    scaled = [min((top << _DIGITS) // bottom, 2**_DIGITS - 1) for top, bottom in ratios]
+    changes = np.array([p ^ p >> 1 for p in scaled], ">u8")
+    table = np.empty((len(changes), _ENTRIES), np.uint64)
+    table[:, :_DIGITS] = np.unpackbits(changes.view(np.uint8)).reshape(-1, _DIGITS)
+    table[:, _CHANGES_EARLY] = table[:, 1:4].any(axis=1)
+    return np.negative(table).ravel()
 
 
 @inline
@@ -85,7 +99,7 @@ def _draw_tail(generator: Any, changes: Words, state: Words, planes: int) -> Any
         reached, unsettled, generator = _four_bits(generator, unsettled)
         for plane in range(planes):
             at = _TAIL + plane * PLANE
-            tail = _four_digits(load(state, at), reached, changes, plane * _DIGITS + digit)
+            tail = _four_digits(load(state, at), reached, changes, plane * _ENTRIES + digit)
             store(state, at, tail)
         if not nonzero(unsettled):
             break
@@ -93,17 +107,17 @@ def _draw_tail(generator: Any, changes: Words, state: Words, planes: int) -> Any
 
 
 @inline
-def take_up(state: Words) -> Any:
-    """Bring the generator into registers, as the *hand* that tosses."""
+def take_up(state: Words) -> Tosser:
+    """Bring the generator into registers."""
     first = load(state, 0), load(state, LANES), load(state, 2 * LANES)
     second = load(state, 3 * LANES), load(state, 4 * LANES), load(state, 5 * LANES)
-    return (*first, *second, load(state, 6 * LANES)), load(state, _SPENT)
+    return Tosser((*first, *second, load(state, 6 * LANES)), load(state, _SPENT))
 
 
 @inline
-def put_down(hand: Any, state: Words) -> None:
+def put_down(tosser: Tosser, state: Words) -> None:
     """The inverse of `take_up`."""
-    generator, spent = hand
+    generator, spent = tosser
     for k in range(7):
         store(state, k * LANES, generator[k])
     store(state, _SPENT, spent)
@@ -117,20 +131,36 @@ def fair_words(state: Words, out: Words, count: int) -> None:
         first, second, generator = _two_vectors(generator)
         store(out, at, first)
         store(out, at + LANES, second)
-    put_down((generator, spent), state)
+    put_down(Tosser(generator, spent), state)
 
 
 @inline
-def toss(hand: Any, changes: Words, state: Words, planes: int, slot: int) -> Any:
-    """Put a vector of new coins into each plane, `slot` words from its start."""
-    generator, spent = hand
-    early, unsettled, generator = _four_bits(generator, splat(-1))
-    late, unsettled, generator = _four_bits(generator, unsettled)
+def toss(tosser: Tosser, changes: Words, state: Words, planes: int, slot: int) -> Tosser:
+    """Put a vector of new coins into each plane, `slot` words from its start.
+
+    With fair bits a, b, ... the coin is change₀ ^ a & (change₁ ^ b & (...)), by Horner's rule.
+    """
+    generator, spent = tosser
+    a, b, generator = _two_vectors(generator)
+    c, d, generator = _two_vectors(generator)
+    e, f, generator = _two_vectors(generator)
+    g, h, generator = _two_vectors(generator)
+    first_four = a & b & c & d
+    unsettled = first_four & e & f & g & h
     if nonzero(unsettled & spent):
         generator, spent = _draw_tail(generator, changes, state, planes), splat(0)
     for plane in range(planes):
-        coins = unsettled & load(state, _TAIL + plane * PLANE)
-        coins = _four_digits(coins, early, changes, plane * _DIGITS)
-        coins = _four_digits(coins, late, changes, plane * _DIGITS + 4)
-        store(state, FIRST_PLANE + plane * PLANE + slot, coins)
-    return generator, spent | unsettled
+        at = plane * _ENTRIES
+        coins = _horner(load(state, _TAIL + plane * PLANE), (e, f, g, h), changes, at + 4)
+        reached = first_four
+        if item(changes, at + _CHANGES_EARLY):
+            coins, reached = _horner(coins, (b, c, d), changes, at + 1), a
+        store(state, FIRST_PLANE + plane * PLANE + slot, coins & reached ^ item(changes, at))
+    return Tosser(generator, spent | unsettled)
+
+
+@inline
+def _horner(coins: Vector, fair: Any, changes: Words, at: int) -> Vector:
+    for j in range(len(fair) - 1, -1, -1):
+        coins = coins & fair[j] ^ item(changes, at + j)
+    return coins

@@ -1,12 +1,8 @@
-"""Where each Ising spin sits among the packed bits, and how a vector of them finds its neighbours.
+"""Where each Ising spin sits among the packed bits, and the order in which a sweep visits them.
 
-Sites with the same parities of their coordinates form one string of bits. A *visit* updates up to
-512 sites of a string that share no bond. Their neighbours in one direction are put together from a
-few *reads*: load a vector nearby, rotate each word, and take the bits under a mask.
-
-Visits that look alike share a *recipe*, a run of integers: the fields below, then the reads of each
-direction, as (word offset, rotation, mask of the next read or 0). A direction's first read needs no
-mask, and in the first half of the directions it is not rotated either.
+Sites with the same parities of their coordinates form one *string* of bits. A *visit* updates up
+to 512 sites of a string that share no bond, as its recipe says. The order of the visits decides
+which coin goes to which site, so it is part of the stream.
 """
 
 import functools
@@ -17,33 +13,34 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.kernels.simd import BITS, LANES, Words, aligned
+from sweep.kernels.recipes import Direction, RecipeBook
+from sweep.kernels.simd import BITS, LANES, Words
 from sweep.lattices.lattice import Lattice
 
-LIVE = 0  # the mask of the sites to update
-WORDS = 1  # how many words of coins they need
-MISSING = 2  # bonds that they lack, at an open edge
-PARITY = 3  # 0 or 32, by their colour on the chequerboard
-COUNTS = 4  # whether this visit is the last to touch any bond
-FINAL = 5  # for each of six directions, the mask of those bonds
-READS = 11
+_TURNS_IN_A_STRING = 8  # more than a site has bonds to lack, or ways to lie on the seams
 
 
 class Layout(NamedTuple):
+    """The plan of one sweep. A *row* is a run of sites that go to two strings in turn."""
+
     visits: NDArray[np.int64]  # pairs: the first word, and the start of the recipe
     recipes: NDArray[np.int64]
     masks: Words
-    position: NDArray[np.int32]  # each site's bit
-    words: int
+    rows: NDArray[np.int32]  # [row, 2]: the bits of its first two sites
+    row_length: int
+    sites: int
     bonds: int
+    words: int
 
 
-class _Direction(NamedTuple):
-    reads: list[int]  # 64 · word offset + rotation
-    masks: Words  # [vector, mask, lane]: first the bonds that are final, then one for each read
+class _Bonds(NamedTuple):
+    """Those of a whole string in one direction."""
+
+    offsets: list[int]  # from a site's bit to its neighbour's
+    masks: Words  # [vector, mask, lane]: first the bonds that are final, then one for each offset
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=16)
 def layout(lattice: Lattice) -> Layout:
     """Plan one sweep of a lattice."""
     strings = _strings(lattice)
@@ -55,46 +52,40 @@ def layout(lattice: Lattice) -> Layout:
         position[string] = end + local[tuple(map(slice, position[string].shape))]
         end += -(-local.size // BITS) * BITS
 
-    def pack(flags: NDArray[np.bool_]) -> Words:
-        flags = np.pad(flags, [(0, a - b) for a, b in zip(box, flags.shape, strict=True)])
-        bits = np.packbits(flags.ravel(), bitorder="little")
-        return np.pad(bits, (0, -bits.size % (BITS // 8))).view(np.uint64).reshape(-1, LANES)
-
     turn, missing = _turns(lattice, strings, position)
-    directions: list[list[_Direction]] = [[] for _ in strings]
+    directions: list[list[_Bonds]] = [[] for _ in strings]
     for direction in range(lattice.coordination):
         source, then = lattice.shifted(position, direction), lattice.shifted(turn, direction)
+        # Past an open edge a spin is its own neighbour, which breaks no bond.
+        offset, final = np.where(source < 0, 0, source - position), (then >= 0) & (then < turn)
         for found, string in zip(directions, strings, strict=True):
-            reads = dict(_groups(_reads(position[string], source[string])))
-            final = (then[string] >= 0) & (then[string] < turn[string])
-            masks = np.stack([pack(flags) for flags in (final, *reads.values())], axis=1)
-            found.append(_Direction(list(reads), masks))
+            offsets = dict(_groups(offset[string]))
+            masks = [_vectors(flags, box) for flags in (final[string], *offsets.values())]
+            found.append(_Bonds(list(offsets), np.stack(masks, axis=1)))
 
-    book, visits, parity = _Recipes(), [], lattice.parity()
+    book, visits, parity = RecipeBook(), [], lattice.parity()
     for found, string in zip(directions, strings, strict=True):
-        found.sort(key=lambda one: (all(read % 64 for read in one.reads), len(one.reads)))
-        masks = np.concatenate([direction.masks for direction in found], axis=1)
-        first = int(position[string].flat[0]) // 64
-        for now, sites in _groups(turn[string]):
-            live = pack(sites)
-            fields = int(missing[string][sites][0]), 32 * int(parity[string].flat[0])
-            for v in np.flatnonzero(live.any(axis=1)):
-                recipe = book.find(now, live[v], masks[v] & live[v], found, fields)
-                visits += [first + LANES * int(v), recipe]
-    return Layout(
-        np.array(visits),
-        np.array(book.recipes),
-        aligned(np.frombuffer(b"".join(book.masks), np.uint64)),
-        position.ravel(),
-        end // 64 + LANES,
-        lattice.bonds,
-    )
+        found.sort(key=lambda one: (all(n % 64 for n in one.offsets), len(one.offsets)))
+        first, colour = int(position[string].flat[0]) // 64, int(parity[string].flat[0])
+        for _, sites in _groups(turn[string]):
+            lacking = int(missing[string][sites][0])
+            for vector, recipe in _recipes(book, _vectors(sites, box), found, lacking, colour):
+                visits += [first + LANES * vector, recipe]
+
+    row_length = lattice.sites if _has_basis(lattice) else lattice.shape[-1]
+    rows = position.reshape(-1, row_length)[:, :2].copy()
+    sizes = row_length, lattice.sites, lattice.bonds, end // 64 + LANES
+    return Layout(np.array(visits), *book.arrays(), rows, *sizes)
+
+
+def _has_basis(lattice: Lattice) -> bool:
+    return len(lattice.shape) > lattice.dimension
 
 
 def _strings(lattice: Lattice) -> list[tuple[slice, ...]]:
     """The sites of each string, as slices, with the chequerboard's first colour first."""
-    if lattice.name == "honeycomb":
-        return [(slice(None), slice(None), slice(b, b + 1)) for b in (0, 1)]
+    if _has_basis(lattice):  # a cell's two sites are the two colours
+        return [(*[slice(None)] * lattice.dimension, slice(b, b + 1)) for b in (0, 1)]
     corners = sorted(itertools.product((0, 1), repeat=lattice.dimension), key=lambda c: sum(c) % 2)
     return [tuple(slice(x, None, 2) for x in corner) for corner in corners]
 
@@ -110,20 +101,17 @@ def _turns(
     if not lattice.periodic:
         for direction in range(lattice.coordination):
             missing += lattice.shifted(position, direction) < 0
-    elif lattice.L % 2 and lattice.name != "honeycomb":
-        # With odd L, the first and last layer along an axis are neighbours within one string.
-        for axis, x in enumerate(lattice.coordinates()):
-            seam ^= (x == lattice.L - 1) * np.int32(2**axis if lattice.name == "triangular" else 1)
+    elif not _has_basis(lattice):
+        # Along an odd side, the first and last layer are neighbours within one string. A diagonal
+        # bond can cross two such seams at once, and then each seam needs a turn of its own.
+        diagonals = lattice.coordination > 2 * lattice.dimension
+        for axis, (x, side) in enumerate(zip(lattice.coordinates(), lattice.shape, strict=True)):
+            if side % 2:
+                seam ^= (x == side - 1) * np.int32(2**axis if diagonals else 1)
     turn = missing + seam
     for k, string in enumerate(strings):
-        turn[string] += 8 * k
+        turn[string] += _TURNS_IN_A_STRING * k
     return turn, missing
-
-
-def _reads(target: NDArray[np.int32], source: NDArray[np.int32]) -> NDArray[np.int32]:
-    """The read that brings each source bit to its target."""
-    source = np.where(source < 0, target, source)  # a spin agrees with itself: no broken bond
-    return np.asarray(64 * ((source >> 6) - (target >> 6)) + ((source - target) & 63))
 
 
 def _groups(labels: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.bool_]]]:
@@ -135,35 +123,25 @@ def _groups(labels: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.bool_]]]:
         left = left[left != label]
 
 
-class _Recipes:
-    """Keeps one copy of each recipe and mask, so that they stay in the CPU's cache."""
+def _vectors(flags: NDArray[np.bool_], box: tuple[int, ...]) -> Words:
+    """A flag for each site of a string, as bits [vector, lane]."""
+    size = np.prod(box)
+    padded = np.zeros(size + -size % BITS, np.bool_)
+    padded[:size].reshape(box)[tuple(map(slice, flags.shape))] = flags
+    return np.packbits(padded, bitorder="little").view(np.uint64).reshape(-1, LANES)
 
-    def __init__(self) -> None:
-        self.recipes: list[int] = []
-        self.masks = {bytes(BITS // 8): 0}
-        self._known: dict[tuple[int, bytes, bytes], int] = {}
 
-    def find(
-        self, turn: int, live: Words, masks: Words, found: list[_Direction], fields: tuple[int, int]
-    ) -> int:
-        """Where the recipe for one visit starts."""
-        identity = turn, live.tobytes(), masks.tobytes()
-        if identity in self._known:
-            return self._known[identity]
-        remaining = (self._mask(mask) for mask in masks)
-        final, reads = [0] * 6, []
-        for k, direction in enumerate(found):
-            final[k] = next(remaining)
-            used = [(read, mask) for read in direction.reads if (mask := next(remaining))]
-            used.sort(key=lambda pair: pair[0] % 64)
-            if k < len(found) // 2 and used[0][0] % 64:
-                used.insert(0, (0, 0))
-            for (read, _), (_, mask) in itertools.pairwise([*used, (0, 0)]):
-                reads += [read >> 6, read & 63, mask]
-        words = int(np.flatnonzero(live)[-1]) + 1
-        self._known[identity] = len(self.recipes)
-        self.recipes += [self._mask(live), words, *fields, any(final), *final, *reads]
-        return self._known[identity]
-
-    def _mask(self, mask: Words) -> int:
-        return self.masks.setdefault(mask.tobytes(), LANES * len(self.masks))
+def _recipes(
+    book: RecipeBook, live: Words, directions: list[_Bonds], missing: int, colour: int
+) -> Iterator[tuple[int, int]]:
+    """Each vector that has sites in a turn, and the recipe for its visit."""
+    masks = np.concatenate([live[:, None], *(bonds.masks for bonds in directions)], axis=1)
+    masks &= live[:, None]
+    known: dict[bytes, int] = {}
+    for vector in np.flatnonzero(live.any(axis=1)).tolist():
+        if (look := masks[vector].tobytes()) not in known:
+            each = (int.from_bytes(mask.tobytes(), "little") for mask in masks[vector])
+            sites = next(each)
+            found = [Direction(next(each), {n: next(each) for n in d.offsets}) for d in directions]
+            known[look] = book.add(sites, missing, colour, found)
+        yield vector, known[look]

@@ -6,26 +6,43 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import inline, unrolled
-from sweep.kernels.coins import toss
-from sweep.kernels.layout import COUNTS, FINAL, LIVE, MISSING, PARITY, READS, WORDS, Layout
+from sweep.kernels.coins import CURSOR, Tosser, toss
+from sweep.kernels.layout import Layout
+from sweep.kernels.recipes import (
+    COLOUR,
+    COUNTS,
+    FINAL,
+    HIGH,
+    LIVE,
+    LOW,
+    MISSING,
+    NEXT_MASK,
+    READ_SIZE,
+    READS,
+    SHIFT,
+    WORDS,
+)
 from sweep.kernels.simd import (
     LANES,
     Vector,
     Words,
+    funnel,
     item,
     load,
     popcount,
-    rotate,
     splat,
     store,
     total,
 )
 
+#: The length of a row of `Coins.planes`: more than a site has bonds.
+CASES = 8
+
 
 class Coins(NamedTuple):
     """The flip probabilities, and the state of the coins that are tossed for them."""
 
-    planes: NDArray[np.int64]  # [missing bonds, spin, broken bonds < 8]: where its plane starts
+    planes: NDArray[np.int64]  # [missing bonds, spin, broken bonds]: where its plane starts
     changes: Words
     state: Words
 
@@ -39,9 +56,23 @@ class Rule(NamedTuple):
     planes: int  # distinct flip probabilities
 
 
+class Counts(NamedTuple):
+    """What a sweep leaves behind."""
+
+    broken_bonds: int
+    up: int
+    odd_up: int  # on the chequerboard's second colour, if they were counted
+
+
 @inline
 def _pick(mask: Vector, chosen: Vector, otherwise: Vector) -> Vector:
     return otherwise ^ (mask & (chosen ^ otherwise))
+
+
+@inline
+def _read(bits: Words, first: int, recipes: NDArray[np.int64], at: int) -> Vector:
+    low, high = first + item(recipes, at + LOW), first + item(recipes, at + HIGH)
+    return funnel(load(bits, high), load(bits, low), item(recipes, at + SHIFT))
 
 
 @unrolled
@@ -50,15 +81,15 @@ def _find_broken(
 ) -> Any:
     """Put the sites that differ from their neighbour in each direction in front of those found."""
     (broken, at), recipes = found, layout.recipes
-    neighbours = load(bits, first + item(recipes, at))
-    if direction >= z // 2:
-        neighbours = rotate(neighbours, item(recipes, at + 1))
-    while item(recipes, at + 2):
-        mask = load(layout.masks, item(recipes, at + 2))
-        at += 3
-        read = rotate(load(bits, first + item(recipes, at)), item(recipes, at + 1))
-        neighbours = _pick(mask, read, neighbours)
-    return (load(bits, first) ^ neighbours, *broken[:5]), at + 3
+    if direction < z // 2:
+        neighbours = load(bits, first + item(recipes, at + LOW))
+    else:
+        neighbours = _read(bits, first, recipes, at)
+    while item(recipes, at + NEXT_MASK):
+        mask = load(layout.masks, item(recipes, at + NEXT_MASK))
+        at += READ_SIZE
+        neighbours = _pick(mask, _read(bits, first, recipes, at), neighbours)
+    return (load(bits, first) ^ neighbours, *broken[:-1]), at + READ_SIZE
 
 
 @unrolled
@@ -91,60 +122,53 @@ def _count(k: int, bonds: Vector, broken: Any, flip: Vector, layout: Layout, las
 
 
 @inline
-def _next_coins(supply: Any, coins: Coins, words: int, planes: int) -> Any:
+def _next_coins(tosser: Tosser, coins: Coins, words: int, planes: int) -> tuple[Tosser, int]:
     """The slot of `words` unused words of coins. Visits to part of a vector share the second."""
-    hand, cursor = supply
-    whole = words == LANES
-    if whole or cursor + words > LANES:
-        hand = toss(hand, coins.changes, coins.state, planes, 0 if whole else LANES)
-        cursor = cursor if whole else 0
-    return (0, (hand, cursor)) if whole else (LANES + cursor, (hand, cursor + words))
+    if words == LANES:
+        return toss(tosser, coins.changes, coins.state, planes, 0), 0
+    used = item(coins.state, CURSOR)
+    if used + words > LANES:
+        tosser, used = toss(tosser, coins.changes, coins.state, planes, LANES), 0
+    coins.state[CURSOR] = used + words
+    return tosser, LANES + used
 
 
 @inline
-def sweeps(bits: Words, layout: Layout, coins: Coins, supply: Any, rule: Rule, count: int) -> Any:
-    """Make `count` sweeps, with coins from `supply`, a hand and a cursor.
-
-    Returns the new supply, the broken bonds, and the up spins on each chequerboard colour.
-    """
+def sweeps(
+    bits: Words,
+    layout: Layout,
+    coins: Coins,
+    tosser: Tosser,
+    rule: Rule,
+    count: int,
+    by_colour: bool,
+) -> tuple[Tosser, Counts]:
+    """Make `count` sweeps, and count bonds and spins during the last."""
     recipes, masks, z = layout.recipes, layout.masks, rule.coordination
-    bonds = up = none = splat(0)
+    bonds = up = odd_up = none = splat(0)
     nothing = none, none, none, none, none, none
     for remaining in range(count - 1, -1, -1):
         for visit in range(0, layout.visits.size, 2):
             first, recipe = item(layout.visits, visit), item(layout.visits, visit + 1)
-            slot, supply = _next_coins(supply, coins, item(recipes, recipe + WORDS), rule.planes)
+            tosser, slot = _next_coins(tosser, coins, item(recipes, recipe + WORDS), rule.planes)
 
             broken, _ = _find_broken(z, (nothing, recipe + READS), bits, layout, first, z)
             at_least = _tally(z, nothing, broken)
-            spins, row = load(bits, first), 16 * item(recipes, recipe + MISSING)
+            spins, row = load(bits, first), 2 * CASES * item(recipes, recipe + MISSING)
             flip = _flips(coins, slot, row, at_least, rule.saturation)
             if rule.field:
-                flip = _pick(spins, _flips(coins, slot, row + 8, at_least, rule.saturation), flip)
+                flip_if_up = _flips(coins, slot, row + CASES, at_least, rule.saturation)
+                flip = _pick(spins, flip_if_up, flip)
             live = load(masks, item(recipes, recipe + LIVE))
             spins ^= flip & live
             store(bits, first, spins)
 
             if remaining == 0:
-                up += popcount(spins & live) << item(recipes, recipe + PARITY)
+                now_up = popcount(spins & live)
+                up += now_up
+                if by_colour and item(recipes, recipe + COLOUR):
+                    odd_up += now_up
                 if item(recipes, recipe + COUNTS):
                     bonds = _count(z, bonds, broken, flip, layout, recipe + FINAL + z - 1)
-    both = total(up)
-    return supply, total(bonds), both & 0xFFFFFFFF, both >> 32
-
-
-@inline
-def pack(spins: NDArray[np.uint8], layout: Layout, bits: Words) -> None:
-    """Copy spins (0 or 1, in lattice order) to their bits."""
-    bits[:] = 0
-    for site in range(spins.size):
-        at = np.uint64(item(layout.position, site))
-        bits[at >> np.uint64(6)] |= np.uint64(spins[site]) << (at & np.uint64(63))
-
-
-@inline
-def unpack(bits: Words, layout: Layout, spins: NDArray[np.uint8]) -> None:
-    """The inverse of `pack`."""
-    for site in range(spins.size):
-        at = np.uint64(item(layout.position, site))
-        spins[site] = (bits[at >> np.uint64(6)] >> (at & np.uint64(63))) & np.uint64(1)
+    both = total(bonds << 32 | up)  # one sum across the lanes costs half as much as two
+    return tosser, Counts(both >> 32, both & 0xFFFFFFFF, total(odd_up))

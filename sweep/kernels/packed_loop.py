@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import kernel
-from sweep.kernels import coins as coin_state
 from sweep.kernels.clusters import wolff
+from sweep.kernels.coins import put_down, take_up
 from sweep.kernels.layout import Layout
 from sweep.kernels.measure import structure_factor
-from sweep.kernels.packed import Coins, Rule, pack, sweeps, unpack
-from sweep.kernels.simd import Words, item
+from sweep.kernels.packed import Coins, Counts, Rule, sweeps
+from sweep.kernels.packing import pack, unpack
+from sweep.kernels.simd import Words
 from sweep.kernels.sites import Shape, Sites
 
 
@@ -40,7 +41,8 @@ class Measured(NamedTuple):
 def packed_loop(rule: Rule, with_clusters: bool, with_structure: bool) -> Callable[..., int]:
     """The compiled loop. It returns the number of spins that Wolff clusters flipped.
 
-    Its spins are bytes in lattice order, with 1 for up, followed by any ghost sites.
+    Its spins are bytes in lattice order, with 1 for up, followed by any ghost sites and
+    by the slack that `pack` needs.
     """
     z, saturation, field, planes = rule
 
@@ -54,29 +56,28 @@ def packed_loop(rule: Rule, with_clusters: bool, with_structure: bool) -> Callab
         every: int,
         out: Measured,
     ) -> int:
-        rule, shape, size = Rule(z, saturation, field, planes), Shape(z, 1), len(layout.position)
-        source = coin_state.take_up(coins.state), item(coins.state, coin_state.CURSOR)
-        flipped = broken = even = odd = 0
-        pack(spins[:size], layout, bits)
+        rule, shape, size = Rule(z, saturation, field, planes), Shape(z, 1), layout.sites
+        tosser, by_colour = take_up(coins.state), len(out.staggered) > 0
+        flipped, counts = 0, Counts(0, 0, 0)
+        pack(spins, layout, bits)
         for sample in range(len(out.energy)):
             for _ in range(every if with_clusters else 1):
                 count = every
                 if with_clusters:
                     sites, random, bond_coins, clusters, count = sitewise
                     flipped += wolff(spins, random, bond_coins, sites, shape, clusters)
-                    pack(spins[:size], layout, bits)
-                source, broken, even, odd = sweeps(bits, layout, coins, source, rule, count)
+                    pack(spins, layout, bits)
+                tosser, counts = sweeps(bits, layout, coins, tosser, rule, count, by_colour)
                 if with_clusters or with_structure:
-                    unpack(bits, layout, spins[:size])
-            out.energy[sample] = 2 * broken - layout.bonds
-            out.magnetization[sample] = 2 * (even + odd) - size
-            if len(out.staggered):
-                out.staggered[sample] = 2 * (even - odd) - size % 2
+                    unpack(bits, layout, spins)
+            out.energy[sample] = 2 * counts.broken_bonds - layout.bonds
+            out.magnetization[sample] = 2 * counts.up - size
+            if by_colour:
+                out.staggered[sample] = 2 * (counts.up - 2 * counts.odd_up) - size % 2
             if with_structure:
                 out.structure[sample] = structure_factor(spins, sitewise.sites, shape)
-        unpack(bits, layout, spins[:size])
-        coin_state.put_down(source[0], coins.state)
-        coins.state[coin_state.CURSOR] = source[1]
+        unpack(bits, layout, spins)
+        put_down(tosser, coins.state)
         return flipped
 
     return run

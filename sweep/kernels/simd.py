@@ -22,6 +22,8 @@ Words = NDArray[np.uint64]
 
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, LANES)
+_BYTE_PAIRS = ir.VectorType(ir.IntType(16), 4 * LANES)
+_FLAGS = ir.VectorType(ir.IntType(1), 4 * LANES)
 VectorType: Any = type("VectorType", (types.Type,), {"__module__": __name__})
 _vector = VectorType("Vector")
 numba.extending.register_model(VectorType)(
@@ -94,13 +96,27 @@ def _high_product(builder: Any, x: Any, y: Any) -> Any:
     return builder.trunc(builder.lshr(product, wide(64)), _WORD)
 
 
+def _even_bytes(builder: Any, vector: Any) -> Any:
+    flags = builder.trunc(builder.bitcast(vector, _BYTE_PAIRS), _FLAGS)
+    return builder.zext(builder.bitcast(flags, ir.IntType(_FLAGS.count)), _WORD)
+
+
+def _from_even_bytes(builder: Any, bits: Any) -> Any:
+    flags = builder.bitcast(builder.trunc(bits, ir.IntType(_FLAGS.count)), _FLAGS)
+    return builder.bitcast(builder.zext(flags, _BYTE_PAIRS), _VECTOR)
+
+
 splat = _operation(_vector, _splat)
 load = _operation(_vector, lambda b, words, index: b.load(_address(b, words, index), align=8))
 store = _operation(types.void, _store)
-rotate = _operation(_vector, lambda b, v, right: _call(b, "fshr", _VECTOR, v, v, right))
+# In each lane, the lower word of (high, low) >> n.
+funnel = _operation(_vector, lambda b, high, low, n: _call(b, "fshr", _VECTOR, high, low, n))
 popcount = _operation(_vector, lambda b, v: _call(b, "ctpop", _VECTOR, v))
 total = _operation(types.int64, lambda b, v: _call(b, "vector.reduce.add", _WORD, v))
 nonzero = _operation(types.boolean, _nonzero)
+# The lowest bit of every other byte, as an integer; and the vector that has just those bits.
+even_bytes = _operation(types.int64, _even_bytes)
+from_even_bytes = _operation(_vector, _from_even_bytes)
 # Two scalar helpers: `array[i]` of a flat array of counts without a test for a negative index,
 # and the upper word of a 128-bit product.
 item = _operation(types.int64, lambda b, array, i: _widen(b, b.load(b.gep(array, [i]))))

@@ -9,6 +9,7 @@ from sweep.kernels import coins
 from sweep.kernels.layout import layout
 from sweep.kernels.packed import Coins, Rule
 from sweep.kernels.packed_loop import Measured, Sitewise, packed_loop
+from sweep.kernels.packing import SLACK
 from sweep.kernels.simd import Words, aligned
 from sweep.lattices.lattice import Lattice
 from sweep.models.dynamics import Couplings
@@ -38,8 +39,9 @@ def advance(
     loop = packed_loop(rule, sitewise is not None and sitewise.clusters > 0, "S" in out)
     measured = Measured(out.E, out.M, out.get("M_staggered", out.M[:0]), out.get("S", np.empty(0)))
     bits = aligned(np.empty(plan.words, np.uint64))
-    flipped = loop(up, bits, plan, Coins(planes, changes, tossed), sitewise, every, measured)
-    flip_coins[:] = tossed
+    spins = np.concatenate([up, np.empty(SLACK, np.uint8)])
+    flipped = loop(spins, bits, plan, Coins(planes, changes, tossed), sitewise, every, measured)
+    up[:], flip_coins[:] = spins[:-SLACK], tossed
     return flipped
 
 
