@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sweep.acceptance import accept
     from sweep.analysis.critical_point import critical, crossings
     from sweep.analysis.opening import (
+        open_arrays,
         open_configurations,
         open_diagnostics,
         open_progress,
@@ -36,7 +37,7 @@ _HOMES = {
     "plot.report": "report",
     "statistics.series": "analyze",
     "analysis.opening": (
-        "open_configurations open_diagnostics open_progress open_results open_series"
+        "open_arrays open_configurations open_diagnostics open_progress open_results open_series"
     ),
     "analysis.reducing": "reduce",
     "study.run": "plan run",
@@ -46,6 +47,7 @@ _HOMES = {
 __all__ = [
     "DamageError", "InputError", "Model", "Parameter", "Result", "Series", "SweepError", "Workflow",
     "__version__", "accept", "acceptance", "analyze", "critical", "crossings", "exact",
+    "open_arrays",
     "open_configurations", "open_diagnostics", "open_progress", "open_results", "open_series",
     "plan", "plot", "reduce", "report", "reweight", "run", "testing",
 ]  # fmt: skip

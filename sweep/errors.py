@@ -20,6 +20,13 @@ class DamageError(SweepError):
     """Something in a store is missing or fails its checksum."""
 
 
+class ExpelledError(SweepError):
+    """A run may no longer write to the store whose location is the argument."""
+
+    def __str__(self) -> str:
+        return f"another run has taken over {self.args[0]}, or it was removed"
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Name the known word that was probably meant, or else list them all."""
     by_lower = {name.lower(): name for name in known}

@@ -73,18 +73,18 @@ def test_a_running_study_can_be_watched_but_not_entered(cli):
 def test_the_disk_fills_in_the_middle_of_extending(run, monkeypatch, writes):
     grid, put, left = (
         {"beta": [0.3, 0.4], "L": [4, 6], "seeds": 1},
-        Folder._put,
+        Folder.put,
         iter(range(writes)),
     )
 
-    def put_until_full(self, *arguments):
+    def put_until_full(self, *arguments, **options):
         if next(left, None) is None:
             raise OSError(errno.ENOSPC, "No space left on device")
-        put(self, *arguments)
+        put(self, *arguments, **options)
 
     first = run("ising", {"beta": 0.4, "L": 4, "seeds": 1}, "s.zarr", sweeps=10_000)
     with monkeypatch.context() as patch:
-        patch.setattr(Folder, "_put", put_until_full)
+        patch.setattr(Folder, "put", put_until_full)
         with pytest.raises(sweep.SweepError, match="No space left"):
             run("ising", grid, "s.zarr", sweeps=20_000)
     kept = sweep.open_series("s.zarr").E.sel(first.indexes)[..., :10_000]

@@ -85,7 +85,7 @@ def test_extended_is_the_same_as_in_one_go(run):
 
 def test_nothing_is_recomputed_or_dropped(run):
     whole = run("ising", {"beta": [0.3, 0.4], "L": 8}, "s.zarr", sweeps=20_000)
-    before = modified("s.zarr", "series/[EM]/c*") | modified("s.zarr", "_sweep/chains/*/*")
+    before = modified("s.zarr", "series/[EM]/c*") | modified("s.zarr", "_sweep/checkpoints/*/*")
     part = run("ising", {"beta": 0.4, "L": 8, "seeds": 1}, "s.zarr", sweeps=100)
     assert len(before) > 32
     assert before.items() <= modified("s.zarr").items()

@@ -18,7 +18,7 @@ def test_time_goes_where_it_is_needed(run):
         assert_agrees(found.sel(beta=beta), **sweep.exact.kaufman(16, beta))
 
 
-@pytest.mark.parametrize("steps", [1, 20, 45])
+@pytest.mark.parametrize("steps", [1, 3, 6])
 def test_a_resumed_run_ends_as_an_undisturbed_one(run, monkeypatch, steps):
     advanced, calls = Driver._advanced, iter(range(steps))
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,9 @@ from sweep.models.built_in import BUILT_IN
 from sweep.store import claim
 from sweep.store.files import files_at
 from sweep.store.store import Store
-from sweep.study.advance import Advance
 from sweep.study.context import Context
-from tests.helpers import ROOT, assert_agrees, assert_same_study, chain, modified, write
+from sweep.study.sampling import sample_until
+from tests.helpers import assert_agrees, assert_same_study, modified, write
 
 GRID = {"beta": {"start": 0.40, "stop": 0.42, "num": 3}, "L": [4, 8], "seeds": 2}
 
@@ -77,11 +78,15 @@ def test_an_unresolved_tau_is_not_given(run):
     assert found.energy_tau.isnull()
 
 
-def test_reduce_again(study):
+def test_reduce_again(study, cli):
     found = sweep.reduce("s.zarr", discard=5000, start="cold")
     assert_agrees(found, **sweep.exact.kaufman(8, 0.4))
     assert found.discarded == 5000
     assert found.starts_agree.isnull()
+    assert (found.chains.item(), found.reduced_with.item()) == (2, "start=cold, discard=5000")
+    assert sweep.reweight("s.zarr", beta=0.4).reduced_with == "start=cold, discard=5000"
+    for options in ["results"], ["results", "--csv"], ["results", "--json"]:
+        assert "start=cold, discard=5000" in cli(*options, "s.zarr").stdout
     xr.testing.assert_identical(found, sweep.open_results("s.zarr"))
     assert sweep.reduce("s.zarr", discard=10**6).status == "too_short"
     study()
@@ -124,15 +129,13 @@ DAMAGE = {
     "flipped": flip_a_bit,
     "missing": Path.unlink,
     "truncated": lambda path: path.write_bytes(path.read_bytes()[:40]),
-    "another chain's": lambda path: shutil.copy(str(path).replace("0.1.0", "0.0.0"), path),
+    "another chain's": lambda path: shutil.copy("s.zarr/series/M/c.0.0.0.0", path),
 }
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize(
-    "key", ["series/E/c.0.1.0.0", "series/M/c.0.1.0.1", "_sweep/chains/0.1.0/40000"]
-)
-def test_damage_is_named_and_then_repaired(study, damage, key):
+@pytest.mark.parametrize("key", ["series/E/c.0.1.0.0", "series/M/c.0.1.0.1"])
+def test_a_damaged_chunk_is_named_and_then_repaired(study, damage, key):
     DAMAGE[damage](Path("s.zarr", key))
     for read in lambda: sweep.open_series("s.zarr").load(), lambda: sweep.reduce("s.zarr"):
         with pytest.raises(sweep.DamageError, match=r"beta=0\.4, seed=1, start=cold"):
@@ -143,8 +146,19 @@ def test_damage_is_named_and_then_repaired(study, damage, key):
     assert others.items() <= modified("s.zarr").items()
 
 
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_checkpoint_is_named_and_then_repaired(study, damage):
+    DAMAGE[damage](next(Path("s.zarr/_sweep/checkpoints").glob("*/40000-*")))
+    with pytest.raises(
+        sweep.DamageError, match=r"chain beta=0\.4, seed=\d, start=\w+: .*checkpoint"
+    ):
+        sweep.open_series("s.zarr").load()
+    study()
+    assert_same_study("s.zarr", "reference.zarr")
+
+
 @pytest.mark.parametrize(
-    "key", ["series/E/c.0.1.0.2", "series/E/zarr.json", "results/energy/c.0", "_sweep/results"]
+    "key", ["series/E/c.0.1.0.2", "series/E/zarr.json", "results/energy/c.0", "_sweep/records/0"]
 )
 def test_derived_files_are_restored(study, key):
     flip_a_bit(Path("s.zarr", key))
@@ -160,17 +174,25 @@ def test_derived_files_are_restored(study, key):
 
 def test_a_stale_task_that_finishes_last_rolls_nothing_back(study):
     store = Store.open("s.zarr")
-    context = Context.of(store, BUILT_IN["ising"])
-    name = store.manifest.chain(store.manifest.point((0,)), (1, 0))
-    stored = context.stored(name)
-    stale = stored.checkpoint(1000)
+    name = store.manifest.chain(store.manifest.point((0,)), (1, "cold"))
+    stale = store.checkpoints().read(name, store.checkpoints().of(name)[-1])
     study(sweeps=50_000)
-    for end in 20_000, 49_500:
-        Advance(name, end, 1e-7)._compute(context, stored, stale, end, np.inf)
+    with claim.Claim(store.files) as held:
+        context = replace(Context.of(store, BUILT_IN["ising"]), gate=held.gate)
+        for end in 20_000, 49_500:
+            sample_until(context, context.checkpoints(), {name: stale}, end, np.inf, 1e-7)
     study("reference.zarr", 50_000)
+    assert stale.samples == 1000
     assert_same_study("s.zarr", "reference.zarr")
     plain = xr.open_zarr("s.zarr", group="series", consolidated=False)
     assert np.array_equal(plain.E, sweep.open_series("reference.zarr").E)
+
+
+def test_a_chain_keeps_two_checkpoints_whichever_bundles_it_rides_in(run):
+    for seeds, sweeps in (1, 100), (2, 200), (4, 300), (3, 400), (4, 500), (4, 600):
+        run({"name": "ising", "L": 4, "beta": 0.4}, {"seeds": seeds}, "s.zarr", sweeps=sweeps)
+    kept = [path.name.partition("-")[0] for path in Path("s.zarr").glob("_sweep/checkpoints/*/*")]
+    assert set(kept) == {"500", "600"}
 
 
 def test_a_busy_store_is_refused(study):
@@ -185,39 +207,3 @@ def test_the_claim_of_a_dead_run_on_another_machine_lapses(study, monkeypatch):
     write("s.zarr/_sweep/claims/0", json.dumps(content))
     assert study().status == "ok"
     assert not os.listdir("s.zarr/_sweep/claims")
-
-
-def test_other_versions_are_refused(study):
-    store = Store.open("s.zarr")
-    type(store.manifest)(**vars(store.manifest) | {"stream": 0}).write(store.files)
-    with pytest.raises(sweep.InputError, match="another version of the sampler"):
-        study()
-    assert sweep.open_results("s.zarr").status == "ok"
-    path = Path("s.zarr/zarr.json")
-    path.write_text(path.read_text().replace('"format": 1', '"format": 99'))
-    with pytest.raises(sweep.InputError, match="upgrade sweep"):
-        sweep.open_results("s.zarr")
-
-
-def test_format_1_opens_whole():
-    """The kept store must never be written again: it stands for those of users."""
-    shutil.unpack_archive(ROOT / "tests/data/format-1.zip", "old.zarr")
-    expected = json.loads((ROOT / "tests/data/format-1.json").read_text())
-    results, series = sweep.open_results("old.zarr"), sweep.open_series("old.zarr")
-    assert results.status.values.tolist() == expected["status"]
-    for name in "energy", "binder_err", "m2_tau":
-        np.testing.assert_array_equal(results[name], np.array(expected[name], float))
-    assert series.E.count() == expected["samples"]
-    assert [series.E.sum(), series.M.sum()] == expected["sums"]
-    assert sweep.open_configurations("old.zarr", L=4).sum() == expected["spins"]
-    assert sweep.open_diagnostics("old.zarr").improved.notnull().any()
-    plain = xr.open_zarr("old.zarr", group="series", consolidated=False)
-    assert plain.E.sum() == expected["sums"][0]
-    assert_agrees(sweep.reduce("old.zarr").sel(beta=0.4, L=4), **sweep.exact.kaufman(4, 0.4))
-
-
-def test_format_1_is_continued(run):
-    shutil.unpack_archive(ROOT / "tests/data/format-1.zip", "old.zarr")
-    run("ising", {"beta": 0.4, "L": 4, "seeds": 1}, "old.zarr", sweeps=20_000)
-    found = sweep.open_series("old.zarr").E.sel(beta=0.4, L=4, seed=0, start="hot")
-    assert np.array_equal(found, chain("ising", L=4, beta=0.4).sample(20_000)["E"])

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.curves import Others, curves
-from sweep.analysis.reducing import find_model
+from sweep.analysis.reading_jobs import find_model
 from sweep.errors import InputError
 from sweep.execution.where import compute_on
 from sweep.statistics import scaling
@@ -51,7 +51,8 @@ def critical(
     if reason := obstacle(manifest):
         raise InputError(reason)
     with compute_on(**where) as place:
-        return from_curves(manifest, curves(opened, model, None, place))
+        found = from_curves(manifest, curves(opened, model, None, place))
+    return found.assign_attrs(datasets.choices(opened))
 
 
 def crossings(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sweep.analysis.reducing import gather
+from sweep.analysis.reading_jobs import gather
 from sweep.errors import InputError
 from sweep.execution.where import Where
 from sweep.models.protocol import Model, Named, Parameters
@@ -15,6 +15,7 @@ from sweep.statistics import reweighting
 from sweep.statistics.binning import BLOCK, Floats
 from sweep.statistics.reweighting import Histogram, HistogramBuilder
 from sweep.statistics.scaling import Curve
+from sweep.store.chunks import StoredChain
 from sweep.store.manifest import ChainName, Point
 from sweep.store.store import Store
 from sweep.study.context import Context
@@ -62,7 +63,7 @@ class Collect:
 
     def _pieces(self, context: Context, stride: int) -> Iterator[Named]:
         for name, length in self.chains.items():
-            stored = context.stored(name)
+            stored = StoredChain(context.checkpoints(), context.chunk, name)
             checkpoint = stored.latest(length)
             assert checkpoint is not None
             for piece in stored.read(checkpoint, -(-self.first // stride) * stride, length):
@@ -121,7 +122,7 @@ def curves(
             )
         if store.status(key) == "ok":
             chains = {manifest.chain(point, chain): record.lengths[chain] for chain in record.used}
-            taus = np.nan_to_num(record.numbers[2] / point.every, nan=0.5)
+            taus = np.nan_to_num(record.tau / point.every, nan=0.5)
             job = Collect(point, chains, record.discarded // point.every, (taus[0], taus.min()))
             groups[tuple(v for name, v in point.along.items() if name != "beta")].append(job)
     jobs = {others: Reweight(points, betas) for others, points in sorted(groups.items())}

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import xarray as xr
 
 from sweep.errors import InputError, suggestion
 from sweep.store import datasets
-from sweep.store.checkpoints import stored_sweeps
+from sweep.store.manifest import Manifest
 from sweep.store.store import Store
 
 if TYPE_CHECKING:
@@ -33,10 +34,11 @@ def open_results(
         and the options of `run` for where to compute.
     """
     opened = Store.open(store)
-    unfinished = [key for key in opened.manifest.asks if opened.status(key) == "incomplete"]
-    if provisional and unfinished and opened.manifest.code and workflow is None:
+    points = opened.manifest.requested if provisional else ()
+    unfinished = [key for key in points if opened.status(key) == "incomplete"]
+    if unfinished and opened.manifest.code and workflow is None:
         warnings.warn("to estimate the incomplete points, name the model's workflow", stacklevel=2)
-    elif provisional and unfinished:
+    elif unfinished:
         from sweep.analysis.reducing import estimate_so_far
 
         estimate_so_far(opened, unfinished, workflow, where)
@@ -56,20 +58,21 @@ def open_series(store: Location) -> xr.Dataset:
 
 def open_diagnostics(store: Location) -> xr.Dataset:
     """Each start's own estimates, their difference in σ, and the blocking tables by level."""
-    return datasets.diagnostics(Store.open(store))
+    opened = Store.open(store)
+    return datasets.diagnostics(opened).assign_attrs(datasets.choices(opened))
 
 
 def open_progress(store: Location) -> xr.Dataset:
     """For each point: its `status`, and the sweeps `done` and `asked`, summed over its chains."""
     opened = Store.open(store)
-    manifest, on_disk = opened.manifest, stored_sweeps(opened.files)
-    done, asked = (np.zeros(tuple(map(len, manifest.axes.values())), np.int64) for _ in range(2))
-    for key, ask in manifest.asks.items():
+    manifest, checkpoints = opened.manifest, opened.checkpoints().survey()
+    done, asked = np.zeros(manifest.shape, np.int64), np.zeros(manifest.shape, np.int64)
+    for key, request in manifest.requested.items():
         point = manifest.point(key)
-        for chain, samples in ask.lengths.items():
-            sweeps = on_disk.get(manifest.chain(point, chain).index, 0)
-            done[key] += sweeps
-            asked[key] += max(sweeps, samples * point.every)
+        for member, samples in request.lengths.items():
+            stored = checkpoints.length(manifest.chain(point, member))
+            done[key] += point.every * stored
+            asked[key] += point.every * max(stored, samples)
     dims = list(manifest.axes)
     counts = xr.Dataset(
         {"done": (dims, done), "asked": (dims, asked)},
@@ -78,43 +81,42 @@ def open_progress(store: Location) -> xr.Dataset:
     return datasets.sort(counts).assign(status=datasets.results(opened).status)
 
 
-def open_configurations(store: Location, **values: Any) -> xr.DataArray:
+def open_configurations(store: Location, snapshots: bool = False, **values: Any) -> xr.DataArray:
     """Each chain's last configuration, over (*point axes, seed, start, dim_0, ...).
 
     Choose values of axes by name, as in ``L=64``, so that all have one shape. The values are
     floats, with NaN for a chain that has not run.
+
+    With `snapshots`, it lazily gives all that ``snapshot_every`` has kept, along a further
+    dimension ``snapshot``. The coordinate ``sweep`` counts the sweeps made before each.
+    """
+    from sweep.store import configurations
+
+    opened = Store.open(store)
+    chosen = _chosen(opened.manifest, opened.manifest.chain_axes, values)
+    found = (configurations.snapshots if snapshots else configurations.last)(opened, chosen)
+    return found.squeeze([name for name in values if name in chosen])
+
+
+def open_arrays(store: Location, provisional: bool = False, **values: Any) -> xr.Dataset:
+    """The array-valued results and their ``_err``, over (*point axes, their own dimensions).
+
+    Choose values of axes by name, as in ``L=32``, so that all have one shape. A point that cannot
+    be trusted has NaN, unless `provisional`; its ``status`` says why.
     """
     opened = Store.open(store)
-    manifest = opened.manifest
-    axes = manifest.chain_axes
-    chosen = {name: sorted(along) for name, along in axes.items()}
-    for name, value in values.items():
-        known = axes.get(name, [manifest.fixed.get(name)])
-        if name not in axes | manifest.fixed:
-            raise InputError(f"{name}: the store has no such axis; {suggestion(name, axes)}")
-        if value not in known:
-            raise InputError(
-                f"{name}: the store has {', '.join(map(str, sorted(known)))}, not {value}"
-            )
-        chosen |= {name: [value]} if name in axes else {}
+    chosen = _chosen(opened.manifest, opened.manifest.axes, values)
+    found = datasets.arrays(opened, chosen, provisional).assign_attrs(datasets.choices(opened))
+    return found.squeeze([name for name in values if name in chosen])
 
-    found = {}
-    for at in np.ndindex(*map(len, chosen.values())):
-        key = tuple(
-            axes[name].index(along[k]) for (name, along), k in zip(chosen.items(), at, strict=True)
-        )
-        stored = opened.chain(manifest.point(key[:-2]), key[-2:])
-        if checkpoint := stored.latest(opened.known_length(key[:-2], key[-2:])):
-            found[at] = checkpoint.state["arrays"][0]
-    if len(shapes := {configuration.shape for configuration in found.values()}) != 1:
-        problem = (
-            f"they differ in shape; choose one {manifest.size}" if shapes else "there are none yet"
-        )
-        raise InputError(f"configurations: {problem}")
-    shape, kind = shapes.pop(), np.result_type(np.float32, *{c.dtype for c in found.values()})
-    stacked = np.full((*map(len, chosen.values()), *shape), np.nan, kind)
-    for at, configuration in found.items():
-        stacked[at] = configuration
-    dims = [*axes, *(f"dim_{k}" for k in range(len(shape)))]
-    array = xr.DataArray(stacked, datasets.coordinates(manifest, chosen), dims, "configuration")
-    return array.squeeze([name for name in values if name in axes])
+
+def _chosen(
+    manifest: Manifest, axes: Mapping[str, list[Any]], values: Mapping[str, Any]
+) -> dict[str, list[Any]]:
+    """Each axis's sorted values, or else the one that is chosen."""
+    for name, value in values.items():
+        if name not in axes and name not in manifest.fixed:
+            raise InputError(f"{name}: the store has no such axis; {suggestion(name, axes)}")
+        if value not in (known := sorted(axes.get(name, [manifest.fixed.get(name)]))):
+            raise InputError(f"{name}: the store has {', '.join(map(str, known))}, not {value}")
+    return {n: [v for v in sorted(along) if v == values.get(n, v)] for n, along in axes.items()}

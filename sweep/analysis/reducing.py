@@ -1,36 +1,30 @@
-"""Going through a store's samples again: on workers if there are many, else in this process."""
+"""Reducing a store's samples again."""
 
-import contextlib
-import functools
 import os
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Annotated, Any, TypeVar
+from typing import Any
 
 import xarray as xr
-from annotated_types import Ge
 
-from sweep.errors import DamageError, InputError, SweepError
-from sweep.execution.dispatch import Dispatcher
-from sweep.execution.jobs import Failure, Job
-from sweep.execution.where import Where, compute_on
+from sweep.analysis.reading_jobs import find_model, gather
+from sweep.discard import parse_discard
+from sweep.execution.where import compute_on
 from sweep.models.protocol import Model
 from sweep.store import datasets
-from sweep.store.checkpoints import stored_sweeps
+from sweep.store.checkpoints import Checkpoints
 from sweep.store.claim import Claim
-from sweep.store.manifest import Key
-from sweep.store.records import read_records
+from sweep.store.formats import Found
+from sweep.store.manifest import Key, Manifest
+from sweep.store.records import Recipe
 from sweep.store.store import Store
-from sweep.study.context import Context, model_of
 from sweep.study.extension import labels
 from sweep.study.publisher import Publisher
 from sweep.study.reduction import Reduce, code_version
-from sweep.values import scalar, word
-from sweep.workflow.definition import Source, Workflow
+from sweep.values import word
+from sweep.workflow.definition import Source
 
-K = TypeVar("K", bound=Hashable)
-
-_WORTH_A_CLUSTER = 5.0  # seconds of work
+_POINTS_AT_ONCE = 2**14  # bounds the client's memory
 
 
 def reduce(
@@ -56,30 +50,28 @@ def reduce(
     **where
         ``client``, ``workers``, ``scheduler`` or ``cluster``, as for `run`.
     """
-    opened = Store.open(store, with_records=False)
+    opened = Store.open(store)
     model = find_model(opened, workflow)
-    start = None if start is None else word("start", start, opened.manifest.starts)
-    options: dict[str, Any] = {"start": start}
+    options: dict[str, Any] = {}
+    if start is not None:
+        options["start"] = word("start", start, opened.manifest.starts)
     if discard is not None:
-        automatic = str(discard).lower() == "auto"
-        options["discard"] = (
-            None if automatic else scalar("discard", _number(discard), Annotated[int, Ge(0)])
-        )
+        options["discard"] = parse_discard(discard)
     with compute_on(**where) as place, Claim(opened.files) as claim:
-        opened = Store.open(store, with_records=False)
-        with contextlib.suppress(DamageError):
-            opened.records = read_records(opened.files)
-        jobs = _reductions(opened, model, opened.manifest.asks)
-        records = gather(
-            opened, model, {k: replace(job, **options) for k, job in jobs.items()}, place
-        )
-        publisher = Publisher(opened, claim)
-        for key, record in records.items():
-            before = opened.records.get(key)
-            publisher.add(key, replace(record, goal=before.goal if before else ""))
-        _learn_results(opened, model, records)
-        publisher.describe()
-        publisher.save()
+        opened = Store.open(store)
+        before = Found(opened.format, opened.manifest)
+        manifest = _with_results(opened.manifest, model, opened.manifest.requested)
+        publisher = Publisher(claim.files, before, manifest)
+        opened, points = publisher.store, list(manifest.requested)
+        checkpoints = opened.checkpoints().survey()
+        for at in range(0, len(points), _POINTS_AT_ONCE):
+            jobs = _reductions(
+                opened, checkpoints, model, points[at : at + _POINTS_AT_ONCE], options
+            )
+            for key, record in gather(opened, model, jobs, place, claim.gate).items():
+                earlier = opened.records.get(key)
+                publisher.add(key, replace(record, goal=earlier.goal if earlier else ""))
+            publisher.save()
         publisher.show()
     return datasets.results(opened)
 
@@ -90,67 +82,34 @@ def estimate_so_far(
     """Reduce unfinished points into `store.records`, in memory only. They stay incomplete."""
     model = find_model(store, workflow)
     with compute_on(**where) as place:
-        records = gather(store, model, _reductions(store, model, points), place)
-    store.records |= {key: replace(record, lengths={}) for key, record in records.items()}
-    _learn_results(store, model, records)
+        jobs = _reductions(store, store.checkpoints().survey(), model, points, {})
+        records = gather(store, model, jobs, place)
+    for key, record in records.items():
+        store.records.put(key, replace(record, lengths={}))
+    store.manifest = _with_results(store.manifest, model, records)
 
 
-def find_model(store: Store, workflow: Source | None) -> Model:
-    """The store's model: built in, or the one that a workflow names."""
-    return model_of(store, None if workflow is None else Workflow.load(workflow).model)
-
-
-def gather(
-    store: Store, model: Model, jobs: Mapping[K, Job], where: Where | None = None
-) -> dict[K, Any]:
-    """The results of jobs that only read."""
-    where = where or Where()
-    results: dict[K, Any] = {}
-
-    def keep(key: K, outcome: Any, attempts: int = 5) -> None:
-        if not isinstance(outcome, Failure):
-            results[key] = outcome
-        elif outcome.kind == "killed" and attempts:
-            dispatcher.add(
-                jobs[key], functools.partial(keep, key, attempts=attempts - 1), alone=True
-            )
-        else:
-            kinds = {"damage": DamageError, "input": InputError}
-            raise kinds.get(outcome.kind, SweepError)(outcome.message)
-
-    large = where.chosen or sum(job.seconds for job in jobs.values()) > _WORTH_A_CLUSTER
-    tasks = sum(len(job.parts()) or 1 for job in jobs.values())
-    with where.pool(tasks) if large and jobs else contextlib.nullcontext() as pool:
-        dispatcher = Dispatcher(Context.of(store, model), pool)
-        for key, job in jobs.items():
-            dispatcher.add(job, functools.partial(keep, key))
-        dispatcher.drain()
-    return {key: results[key] for key in jobs}
-
-
-def _reductions(store: Store, model: Model, points: Iterable[Key]) -> dict[Key, Reduce]:
-    manifest, on_disk, code = store.manifest, stored_sweeps(store.files), code_version(model)
-    jobs = {}
-    for key in points:
-        point, ask = manifest.point(key), manifest.asks[key]
-        names = [manifest.chain(point, chain) for chain in ask.lengths]
-        lengths = {
-            n: max(on_disk.get(n.index, 0) // point.every, store.known_length(key, n.key))
-            for n in names
-        }
-        if chains := {name: length for name, length in lengths.items() if length}:
-            jobs[key] = Reduce(point, chains, ask.discard, code)
+def _reductions(
+    store: Store,
+    checkpoints: Checkpoints,
+    model: Model,
+    points: Iterable[Key],
+    options: Mapping[str, Any],
+) -> dict[Key, Reduce]:
+    """`options` replace parts of the recipe that the workflow gave."""
+    manifest, code, jobs = store.manifest, code_version(model), {}
+    for point in map(manifest.point, points):
+        lengths = sorted(store.lengths(point, checkpoints).items())
+        recipe = Recipe(manifest.requested[point.key].discard, None, code)._replace(**options)
+        if chains := {manifest.chain(point, member): length for member, length in lengths}:
+            jobs[point.key] = Reduce(point, chains, recipe)
     return jobs
 
 
-def _learn_results(store: Store, model: Model, points: Iterable[Key]) -> None:
+def _with_results(manifest: Manifest, model: Model, points: Iterable[Key]) -> Manifest:
     """A user's model may have gained results since the store was written."""
-    results = dict(store.manifest.results)
-    for key in points:
-        p = model.at(store.manifest.fixed | store.manifest.point(key).along)
+    results = dict(manifest.results)
+    for key in points if manifest.code else ():
+        p = model.at(manifest.fixed | manifest.point(key).along)
         results |= {name: labels(result) for name, result in model.results_at(p).items()}
-    store.manifest = replace(store.manifest, results=results)
-
-
-def _number(given: int | str) -> float:
-    return scalar("discard", given, float) if isinstance(given, str) else given
+    return replace(manifest, results=results)

@@ -8,7 +8,7 @@ import xarray as xr
 from annotated_types import Ge
 
 from sweep.analysis.curves import curves
-from sweep.analysis.reducing import find_model
+from sweep.analysis.reading_jobs import find_model
 from sweep.errors import InputError
 from sweep.execution.where import compute_on
 from sweep.statistics.scaling import error
@@ -66,4 +66,5 @@ def reweight(
                 numbers[:, :, *at] = np.where(np.isnan(errors), np.nan, curve.replicas[0]), errors
         variables |= datasets.result_variables(manifest, name, list(axes), numbers)
     attributes = {k: v for k, v in datasets.attributes(manifest).items() if k != "beta"}
+    attributes |= datasets.choices(opened)
     return xr.Dataset(variables, datasets.coordinates(manifest, axes), attributes)

@@ -31,7 +31,11 @@ def readable(table: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
     shown = table[list(axes)].map(
         lambda value: f"{value:.7g}" if isinstance(value, float) else str(value)
     )
-    return shown.assign(**with_errors(table, names), tau=longest, status=table.status)
+    shown = shown.assign(**with_errors(table, names), tau=longest)
+    if "chains" not in shown:
+        shown["chains"] = table.chains
+    shown["status"] = table.status
+    return shown.assign(reduced_with=table.reduced_with) if any(table.reduced_with) else shown
 
 
 def critical_tables(found: xr.Dataset) -> dict[str, pd.DataFrame]:

@@ -215,7 +215,7 @@ def main() -> NoReturn:
         app(prog_name="sweep")
     except (SweepError, OSError) as error:
         remedy = "; run the workflow again to recompute it" * (
-            isinstance(error, DamageError) and "zarr.json" not in str(error)
+            isinstance(error, DamageError) and "its manifest" not in str(error)
         )
         print(f"error: {error}{remedy}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from sweep.status import QUOTABLE
 from sweep.text import label, with_error
 
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 
     from sweep.statistics.series import Analysis
 
-_QUOTABLE = ("ok", "constant")
 _MOST_ADVICE = 12
 _ANALYSIS = ("mean", "err", "tau", "tau_err", "status", "advice", "discarded")
 
@@ -41,7 +41,7 @@ def show_results(
         _note(f"{label({name: row[name] for name in axes})}: {row['status']}. {row['advice']}")
     if len(advised) > _MOST_ADVICE:
         _note(f"... and {len(advised) - _MOST_ADVICE:,} more, in `sweep results --csv`.")
-    return 0 if table.status.isin(_QUOTABLE).all() else 3
+    return 0 if table.status.isin(QUOTABLE).all() else 3
 
 
 def show_progress(store: str) -> None:
@@ -75,12 +75,16 @@ def show_critical(found: "xr.Dataset", as_json: bool) -> int:
     from sweep.analysis.tables import critical_tables, rows
 
     if as_json:
-        _print_json(rows(found).to_dict("records"))
+        _print_json(
+            rows(found).assign(reduced_with=found.attrs.get("reduced_with", "")).to_dict("records")
+        )
     else:
         for title, table in critical_tables(found).items():
             print(title)
             _print(table)
             print()
+    if chosen := found.attrs.get("reduced_with"):
+        _note(f"These come from points that were reduced with {chosen}.")
     for advice in filter(None, [*found.advice.values.flat, *found.beta_c_advice.values.flat]):
         _note(advice)
     return 3 if any(found.advice.values.flat) else 0
@@ -114,7 +118,7 @@ def show_analyses(found: Mapping[str, "Analysis"], as_json: bool) -> int:
         print()
     if as_json:
         _print_json(documents)
-    return 0 if all(one.status in _QUOTABLE for one in found.values()) else 3
+    return 0 if all(one.status in QUOTABLE for one in found.values()) else 3
 
 
 def _print(table: pd.DataFrame) -> None:

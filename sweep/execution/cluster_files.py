@@ -82,7 +82,7 @@ def cluster_pool(file: ClusterFile) -> Iterator[Pool]:
             )
         client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
         if file.size and isinstance(cluster, distributed.SpecCluster):
-            yield Pool(client, Replacer(cluster, file.size).replace)
+            yield Pool(client, Replacer(cluster, file.size).replace, len(cluster.plan))
         else:
             if file.size:  # Kubernetes and Gateway replace workers by themselves
                 cluster.scale(*file.size.values())

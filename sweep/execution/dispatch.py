@@ -26,6 +26,7 @@ class _Entry:
     job: Job = field(compare=False)
     then: Callable[[Any], None] = field(compare=False)
     alone: bool = field(compare=False)
+    seconds: float = field(compare=False)
 
 
 class Dispatcher:
@@ -34,7 +35,8 @@ class Dispatcher:
     def __init__(self, context: Context, pool: Pool | None, seconds: float = 60.0) -> None:
         self.context, self.pool, self.seconds = context, pool, seconds
         self._waiting: list[_Entry] = []
-        self._waiting_seconds = 0.0
+        self._waiting_seconds = self._running_seconds = 0.0
+        self.seconds_done = 0.0  # as the jobs themselves expected
         self._running = 0
         self._finished: queue.SimpleQueue[tuple[list[_Entry], Outcomes]] = queue.SimpleQueue()
         self._count, self._task = itertools.count(), entry_point()
@@ -43,8 +45,27 @@ class Dispatcher:
         self, job: Job, then: Callable[[Any], None], rank: float | None = None, alone: bool = False
     ) -> None:
         """Queue a job, and call `then` with its result or `Failure`. A higher rank goes first."""
-        order = -(job.seconds if rank is None else rank), next(self._count)
-        self._queue(_Entry(order, job, then, alone))
+        seconds = job.seconds
+        order = -(seconds if rank is None else rank), next(self._count)
+        self._queue(_Entry(order, job, then, alone, seconds))
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self._waiting_seconds + self._running_seconds, 0)
+
+    @property
+    def workers(self) -> int:
+        """Those that are connected."""
+        return self.pool.workers if self.pool else 1
+
+    @property
+    def threads(self) -> int:
+        """Those that are connected or expected; at least 1."""
+        return max(self.pool.tend(), 1) if self.pool else 1
+
+    def shorten(self) -> None:
+        """Make tasks shorter from now on."""
+        self.seconds = max(self.seconds / 4, min(self.seconds, _BATCH_SECONDS))
 
     def drain(self, tick: Callable[[], None] = lambda: None) -> None:
         """Run until no job is left, including those that `then` adds. `tick` is called often."""
@@ -53,17 +74,20 @@ class Dispatcher:
                 batch = self._next_batch(1)
                 self._deliver(batch, run_batch(self.context, [e.job for e in batch], self.seconds))
             else:
-                self._step(self.pool)
+                self.feed()
+                self._collect()
             tick()
 
-    def _step(self, pool: Pool) -> None:
-        threads = pool.tend()
-        while self._waiting and self._running < 2 * threads + 1:
-            batch = self._next_batch(max(threads, 1))
+    def feed(self) -> None:
+        """Submit tasks, until each thread has one to do and one to follow."""
+        while (pool := self.pool) and self._waiting and self._running < 2 * pool.tend() + 1:
+            batch = self._next_batch(self.threads)
             parts = [self._submit(pool, [part]) for part in batch[0].job.parts()]
             future = self._submit(pool, [entry.job for entry in batch], *parts)
             pool.watch(future, functools.partial(self._finish, batch))
             self._running += 1
+
+    def _collect(self) -> None:
         until = time.monotonic() + 0.2
         with contextlib.suppress(queue.Empty):
             finished = self._finished.get(timeout=0.2)
@@ -79,7 +103,7 @@ class Dispatcher:
 
     def _queue(self, entry: _Entry) -> None:
         heapq.heappush(self._waiting, entry)
-        self._waiting_seconds += entry.job.seconds
+        self._waiting_seconds += entry.seconds
 
     def _next_batch(self, threads: int) -> list[_Entry]:
         budget = min(_BATCH_SECONDS, self.seconds, max(self._waiting_seconds / (4 * threads), 0.02))
@@ -87,13 +111,14 @@ class Dispatcher:
         while self._waiting and len(batch) < _MAX_BATCH:
             entry = self._waiting[0]
             apart = entry.alone or bool(entry.job.parts())
-            if batch and (apart or seconds + entry.job.seconds > budget):
+            if batch and (apart or seconds + entry.seconds > budget):
                 break
             batch.append(heapq.heappop(self._waiting))
-            seconds += entry.job.seconds
+            seconds += entry.seconds
             if apart:
                 break
         self._waiting_seconds -= seconds
+        self._running_seconds += seconds
         return batch
 
     def _submit(self, pool: Pool, jobs: list[Job], *parts: Any) -> Any:
@@ -109,6 +134,8 @@ class Dispatcher:
         )
 
     def _deliver(self, batch: list[_Entry], outcomes: Outcomes) -> None:
+        left = self.seconds_left
+        self._running_seconds -= sum(entry.seconds for entry in batch)
         if isinstance(outcomes, Failure) and outcomes.kind != "fatal" and len(batch) > 1:
             # Which job is to blame is unknown.
             outcomes = []
@@ -122,3 +149,4 @@ class Dispatcher:
             entry.then(outcome)
         for entry in batch[len(outcomes) :]:
             self._queue(entry)
+        self.seconds_done += max(left - self.seconds_left, 0)

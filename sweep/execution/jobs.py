@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from sweep.errors import DamageError, InputError, SweepError
+from sweep.errors import DamageError, ExpelledError, InputError, SweepError
 from sweep.threads import one_blas_thread
 from sweep.version import __version__
 
@@ -71,6 +71,8 @@ def run_batch(context: Context, jobs: Sequence[Job], seconds: float, *parts: Any
 def _failure(context: Context, error: Exception) -> Failure:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return Failure("fatal", f"cannot write to the store: {error.strerror}")
+    if isinstance(error, ExpelledError):
+        return Failure("fatal", str(error))
     if isinstance(error, DamageError):
         return Failure("damage", str(error))
     if isinstance(error, InputError):

@@ -20,6 +20,8 @@ T = TypeVar("T")
 PerPoint: TypeAlias = T | Callable[[Parameters], T]
 #: The dimensions of an array: their names, or a mapping of the names to lengths or coordinates.
 Dims: TypeAlias = str | Sequence[str] | Mapping[str, Any]
+#: Observables that take an array to form are stored like series, under names that begin so.
+OBSERVED = "_observed_"
 
 
 class Named(dict[str, Any]):
@@ -206,20 +208,62 @@ class Model:
 
     def observe(self, series: Mapping[str, NDArray[Any]], p: Parameters) -> Mapping[str, Any]:
         """The observables of some samples, formed in floating point."""
-        floats = Named({name: np.asarray(x, np.float64) for name, x in series.items()})
+        if self.observables and any(name.startswith(OBSERVED) for name in series):
+            return {n.removeprefix(OBSERVED): x for n, x in series.items() if n[0] == "_"}
+        floats = Named({n: np.asarray(x, np.float64) for n, x in series.items() if n[0] != "_"})
         return self.observables(floats, p) if self.observables else floats
 
     def observables_at(self, p: Parameters) -> list[str]:
-        """The names of a point's observables."""
-        with np.errstate(all="ignore"):
-            return list(self.observe({name: np.ones(2) for name in self.series_at(p)}, p))
+        """The names of a point's scalar observables."""
+        return self._scalar_observables(p)[0]
+
+    def stored_observables(self, p: Parameters) -> list[str]:
+        """Those that must be formed while sampling, because the samples of arrays are not kept."""
+        names, need_arrays = self._scalar_observables(p)
+        return names if need_arrays else []
 
     def results_at(self, p: Parameters) -> dict[str, Result]:
-        """The results that are derived at a point."""
+        """The results that are derived from a point's scalar observables."""
         if self.results is None:
             return {name: mean_of(name, name) for name in self.observables_at(p)}
-        given = _at(self.results, p)
-        return {n: r if isinstance(r, Result) else Result(r, n) for n, r in given.items()}
+        return self._given_results(p, of_arrays=False)
+
+    def array_results_at(self, p: Parameters, arrays: Sequence[str]) -> dict[str, Result]:
+        """The results that take any of the array-valued observables, which have these names."""
+        if self.results is None:
+            return {name: mean_of(name, name) for name in arrays}
+        return self._given_results(p, of_arrays=True)
+
+    def has_arrays(self, p: Parameters) -> bool:
+        return any(series.dims for series in self.series_at(p).values())
+
+    def _given_results(self, p: Parameters, of_arrays: bool) -> dict[str, Result]:
+        given = _at(self.results or {}, p)
+        results = {n: r if isinstance(r, Result) else Result(r, n) for n, r in given.items()}
+        if not self.has_arrays(p):
+            return {} if of_arrays else results
+        scalars = Named(dict.fromkeys(self.observables_at(p), np.ones(2)))
+        return {n: r for n, r in results.items() if _needs_more(r, scalars, p) == of_arrays}
+
+    @np.errstate(all="ignore")
+    def _scalar_observables(self, p: Parameters) -> tuple[list[str], bool]:
+        """Their names, and whether they can be formed only beside the array-valued series."""
+        series = self.series_at(p)
+        scalars = {name: np.ones(2) for name, one in series.items() if not one.dims}
+        try:
+            return list(self.observe(scalars, p)), False
+        except (KeyError, AttributeError):
+            if len(scalars) == len(series):
+                raise
+        found = self.observe({n: np.ones((2, *shape)) for n, shape in self.shapes_at(p).items()}, p)
+        return [name for name, values in found.items() if np.ndim(values) == 1], True
+
+    def shapes_at(self, p: Parameters) -> dict[str, tuple[int, ...]]:
+        """The shape of one sample of each series."""
+        from sweep.models.bundle import Chain  # lengths may be known only from a measurement
+
+        chain = Chain(self, p._asdict(), 0, self.starts_at(p)[0])
+        return {name: values.shape[1:] for name, values in chain.empty(0).items()}
 
     def derive(self, p: Parameters) -> Callable[[NDArray[Any]], NDArray[np.float64]]:
         """The function from means [observable, ...] to results [result, ...]."""
@@ -240,6 +284,14 @@ class Model:
 
 def _at(value: PerPoint[T], p: Parameters) -> T:
     return value(p) if callable(value) else value
+
+
+@np.errstate(all="ignore")
+def _needs_more(result: Result, means: Named, p: Parameters) -> bool:
+    try:
+        return bool(result.dims) or np.ndim(result.function(means, p)) > 1
+    except (KeyError, AttributeError):
+        return True
 
 
 def _frozen(value: Any) -> Any:

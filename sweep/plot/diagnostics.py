@@ -11,8 +11,8 @@ from sweep.plot import style
 from sweep.plot.study import Shown, Study, opened
 from sweep.statistics import blocking as estimators
 from sweep.statistics.binning import MOST_BINS, halve
+from sweep.status import QUOTABLE
 from sweep.store.manifest import ChainName, Point
-from sweep.store.records import QUOTABLE
 
 _MOST_POINTS = 512
 _MOST_PIXELS = 512
@@ -65,7 +65,7 @@ def autocorrelation(
     """The autocorrelation function after the cut, about the mean of all chains."""
     study, point, row, name = _observable(study, observable, values)
     ax, cut, record = style.axes(ax), _cut(study, point), study.store.records.get(point.key)
-    tau = float(np.nanmax(record.numbers[2], initial=0)) / point.every if record else 1e4
+    tau = float(np.nanmax(record.tau, initial=0)) / point.every if record else 1e4
     chains = study.binned(point, cut, cut + MOST_BINS * max(int(tau / 16), 1)).values()
     size = max(chain.size for chain in chains)
     bins = estimators.Bins.of([halve(c.bins[row : row + 1], size // c.size) for c in chains])
@@ -93,8 +93,8 @@ def blocking(study: Shown, name: str | None = None, ax: Axes | None = None, **va
         errors = np.sqrt(table / samples)
         noise = errors * np.sqrt(pairs * sizes / samples / 2)
         ax.errorbar(point.every * sizes, errors, noise, label=kind, **style.JOINED)
-    if record.status == "ok":
-        ax.axhline(record.numbers[1, row], label="quoted", **style.GUIDE)
+    if record.status == "ok" and record.quotes(name):
+        ax.axhline(record.error[row], label="quoted", **style.GUIDE)
     ax.set(xscale="log", xlabel="sweeps in a bin", ylabel=f"error of {style.plain(name)}", ylim=0)
     ax.ticklabel_format(axis="y", scilimits=(-2, 3))
     style.legend(ax)
@@ -110,13 +110,12 @@ def configuration(
 ) -> Axes:
     """A chain's last configuration: a plane of a lattice, or particles seen from above."""
     study = opened(study)
-    point, manifest = study.point(values), study.manifest
-    keys = manifest.asks[point.key].lengths if point.key in manifest.asks else {}
-    names = (manifest.chain(point, key) for key in keys)
+    point = study.point(values)
+    names = study.store.chains(point)
     name = next((n for n in names if seed in (None, n.seed) and start in (None, n.start)), None)
-    if name is None or not (checkpoint := study.store.chain(point, name.key).latest()):
+    if name is None or not (checkpoint := study.store.chain(name).latest()):
         raise InputError(f"there is no such chain at {point}")
-    state, ax = np.real(checkpoint.state["arrays"][0]), style.axes(ax)
+    state, ax = np.real(checkpoint.configuration), style.axes(ax)
     vectors = state.dtype.kind == "f" and state.ndim > 1 and state.shape[-1] in (2, 3)
     if vectors and not np.allclose(np.linalg.norm(state, axis=-1), 1):
         x, y = state.reshape(-1, state.shape[-1])[:20_000, :2].T

@@ -16,8 +16,8 @@ from sweep.errors import InputError
 from sweep.plot import Study
 from sweep.plot.grid import abscissa
 from sweep.plot.scaling import has_crossing
+from sweep.status import QUOTABLE
 from sweep.store.manifest import Point
-from sweep.store.records import QUOTABLE
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ def slices(study: Study) -> list[dict[str, Any]]:
         for name in rest
         if name != (study.manifest.size if study.manifest.size in rest else rest[0])
     ]
-    points = (study.manifest.point(key).along for key in study.manifest.asks)
+    points = (study.manifest.point(key).along for key in study.manifest.requested)
     asked = sorted({tuple(along[name] for name in outer) for along in points})
     return [dict(zip(outer, values, strict=True)) for values in _spread(asked, _MOST_SLICES)]
 
@@ -80,10 +80,11 @@ def results(study: Study, at: dict[str, Any]) -> list[Image]:
 def chosen_points(study: Study) -> list[Point]:
     """Flagged points, of each kind in turn; then the slowest sound one, and others."""
     by_status: dict[str, list[Point]] = {}
-    for key in study.manifest.asks:
+    for key in study.manifest.requested:
         by_status.setdefault(study.store.status(key), []).append(study.manifest.point(key))
     sound = [point for status in QUOTABLE for point in by_status.pop(status, [])]
-    sound.sort(key=lambda p: -np.nanmax(study.store.records[p.key].numbers[2], initial=0))
+    taus = {key: np.nanmax(record.tau, initial=0) for key, record in study.store.finished()}
+    sound.sort(key=lambda point: -taus[point.key])
     turns = itertools.zip_longest(*(_spread(points, _MOST_POINTS) for points in by_status.values()))
     flagged = [point for turn in turns for point in turn if point][: _MOST_POINTS - bool(sound)]
     return [*flagged, *_spread(sound, min(3, _MOST_POINTS - len(flagged)))]
@@ -109,8 +110,8 @@ def point(study: Study, point: Point) -> PointFigures:
             images += _image(text, partial(draw, study, name, **point.along), 3.8, 2.8)
     configurations = []
     for chain in study.chains(point):
-        checkpoint = study.store.chain(point, chain.key).latest()
-        if checkpoint and checkpoint.state["arrays"][0].size > 1:
+        checkpoint = study.store.chain(chain).latest()
+        if checkpoint and checkpoint.configuration.size > 1:
             draw = partial(
                 plot.configuration, study, seed=chain.seed, start=chain.start, **point.along
             )

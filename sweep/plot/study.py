@@ -1,6 +1,5 @@
 """What the figures show, computed when it is first needed."""
 
-import itertools
 import os
 from collections.abc import Mapping
 from functools import cached_property
@@ -10,7 +9,7 @@ import xarray as xr
 
 from sweep.analysis import critical_point
 from sweep.analysis.curves import Others, can_reweight, curves
-from sweep.analysis.reducing import find_model, gather
+from sweep.analysis.reading_jobs import find_model, gather
 from sweep.errors import InputError, suggestion
 from sweep.execution.where import compute_on
 from sweep.models.protocol import Model, Parameters
@@ -37,6 +36,7 @@ class Study:
     ) -> None:
         self.store, self._where = Store.open(store), where
         self.manifest, self.results = self.store.manifest, datasets.results(self.store)
+        self.results.attrs |= datasets.choices(self.store)
         self.axes = {name: sorted(values) for name, values in self.manifest.axes.items()}
         if self.manifest.code and workflow is None:
             self.model = _series_only(list(self.manifest.series))
@@ -74,7 +74,7 @@ class Study:
     @cached_property
     def curves(self) -> dict[Others, dict[str, Curve]]:
         """The reweighted curves; none unless β is an axis of a model that can be reweighted."""
-        points = (self.manifest.point(key).along for key in self.store.records)
+        points = (self.manifest.point(key).along for key, _ in self.store.records.items())
         if "beta" not in self.axes or not all(
             can_reweight(self.model, self.parameters(along)) for along in points
         ):
@@ -91,15 +91,12 @@ class Study:
 
     def chains(self, point: Point) -> list[ChainName]:
         """A point's first few chains."""
-        keys = (
-            sorted(self.manifest.asks[point.key].lengths) if point.key in self.manifest.asks else []
-        )
-        return [self.manifest.chain(point, key) for key in itertools.islice(keys, _MOST_CHAINS)]
+        return sorted(self.store.chains(point), key=lambda name: name.member)[:_MOST_CHAINS]
 
     def binned(self, point: Point, first: int, end: int | None) -> dict[ChainName, Binned]:
         """The observables of those chains between two samples, in many bins."""
         if (point, first, end) not in self._binned:
-            known = {n: self.store.known_length(point.key, n.key) for n in self.chains(point)}
+            known = {n: self.store.known_length(n) for n in self.chains(point)}
             reads = {name: Read(name, n, first, end, 1, MOST_BINS) for name, n in known.items()}
             found = gather(self.store, self.model, reads)
             self._binned[point, first, end] = {name: x for name, (_, x) in found.items() if x}

@@ -13,8 +13,8 @@ from typing import Any
 
 import psutil
 
-from sweep.errors import SweepError
-from sweep.store.files import PRIVATE, TEMPORARY, Files
+from sweep.errors import ExpelledError, SweepError
+from sweep.store.files import GATES, PRIVATE, Files
 
 _CLAIMS = f"{PRIVATE}/claims"
 BEAT = 1.0  # seconds between rewrites
@@ -22,20 +22,24 @@ SILENCE = 30.0  # seconds without one, after which a run on another machine coun
 
 
 class Claim:
-    """Holds a store for the length of a `with` block."""
+    """Holds a store for the length of a `with` block. Only its `files` can be written to."""
 
     def __init__(self, files: Files) -> None:
-        self.files, self.key = files, f"{_CLAIMS}/{secrets.token_hex(8)}"
+        self.gate = secrets.token_hex(8)
+        self.files, self.key = files.through(self.gate), claim_key(self.gate)
         self._beats, self._held = itertools.count(), False
         self._ended = threading.Event()
         self._heart = threading.Thread(target=self._keep_beating, daemon=True)
 
     def __enter__(self) -> "Claim":
         # Write first, then look: of two runs that start together, at least one sees the other.
-        self._beat()
-        self._heart.start()
+        self.files.open_gate(self.gate)
         try:
+            self._beat()
+            self._heart.start()
             self._outlast_rivals()
+            for gate in set(self.files.names(GATES)) - {self.gate}:
+                self.files.close_gate(gate)
         except BaseException:
             self.__exit__()
             raise
@@ -44,14 +48,12 @@ class Claim:
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
-        self._heart.join()
-        with contextlib.suppress(OSError):
+        if self._heart.is_alive():
+            self._heart.join()
+        with contextlib.suppress(OSError, ExpelledError):
             self.files.delete(self.key)
-
-    def confirm(self) -> None:
-        """Fail if another run took the store over, as it may while this one is suspended."""
-        if self.files.get(self.key) is None:
-            raise SweepError(f"another run has taken over {self.files.location}, or it was removed")
+        with contextlib.suppress(OSError):
+            self.files.close_gate(self.gate)
 
     def _beat(self) -> None:
         content = {"machine": _machine(), "pid": os.getpid(), "held": self._held}
@@ -59,9 +61,7 @@ class Claim:
 
     def _keep_beating(self) -> None:
         while not self._ended.wait(BEAT):
-            with contextlib.suppress(OSError):
-                if self.files.get(self.key) is None:
-                    return
+            with contextlib.suppress(OSError, ExpelledError):
                 self._beat()
 
     def _outlast_rivals(self) -> None:
@@ -71,12 +71,16 @@ class Claim:
             for key, claim in rivals.items():
                 before, since = first_seen.setdefault(key, (claim, time.monotonic()))
                 if _has_died(claim) or (claim == before and time.monotonic() - since > SILENCE):
+                    self.files.close_gate(key.rpartition("/")[2])
                     self.files.delete(key)
-                    for name in self.files.names(TEMPORARY):
-                        self.files.delete(f"{TEMPORARY}/{name}")
                 elif claim != before and (claim["held"] or key < self.key):
                     raise SweepError(f"{self.files.location} is busy: {_owner(claim)} is using it")
             time.sleep(0.1)
+
+
+def claim_key(gate: str) -> str:
+    """Where the claim of the run with this gate lies."""
+    return f"{_CLAIMS}/{gate}"
 
 
 def holders(files: Files) -> list[str]:

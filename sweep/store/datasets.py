@@ -6,15 +6,21 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from sweep.errors import InputError
+from sweep.status import QUOTABLE
+from sweep.store.arrays import read_arrays
 from sweep.store.manifest import Manifest
-from sweep.store.records import QUOTABLE
+from sweep.store.records import Record
 from sweep.store.store import Store
 
 _NOTES = {
     "discarded": {"long_name": "thermalisation cut", "units": "sweeps per chain"},
     "sweeps": {"long_name": "length of the shortest chain used", "units": "sweeps per chain"},
     "starts_agree": {"long_name": "whether the starts agree: 1, 0, or NaN if not tested"},
+    "chains": {"long_name": "number of chains used"},
+    "reduced_with": {"long_name": "the start or cut that `reduce` chose, if any"},
 }
+_INCOMPLETE = "Its chains have not all run: run the workflow again, or let it finish."
 
 
 def coordinates(manifest: Manifest, axes: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
@@ -47,6 +53,13 @@ def attributes(manifest: Manifest) -> dict[str, Any]:
     return {"model": manifest.model, **fixed}
 
 
+def choices(store: Store) -> dict[str, str]:
+    """The attribute that tells of a start or cut that `reduce` chose for any point; else none."""
+    requested = store.manifest.requested
+    found = {record.choices(requested[key]) for key, record in store.finished()} - {""}
+    return {"reduced_with": "; ".join(sorted(found))} if found else {}
+
+
 def result_variables(
     manifest: Manifest, name: str, dims: Sequence[str], numbers: Any
 ) -> dict[str, Any]:
@@ -67,83 +80,114 @@ def result_variables(
 
 def results(store: Store, provisional: bool = False) -> xr.Dataset:
     """Every point's results. Unless `provisional`, those that cannot be trusted are NaN."""
-    manifest, dims = store.manifest, list(store.manifest.axes)
-    shape, column = (
-        tuple(map(len, manifest.axes.values())),
-        {n: k for k, n in enumerate(manifest.results)},
-    )
-    numbers = np.full((*shape, 4, len(column)), np.nan)
+    manifest, dims, shape = store.manifest, list(store.manifest.axes), store.manifest.shape
+    column = {name: k for k, name in enumerate(manifest.results)}
+    numbers: Any = np.full((4, *shape, len(column)), np.nan)
     status, advice = np.full(shape, "not_requested", object), np.full(shape, "", object)
-    notes = {
-        "discarded": np.zeros(shape, int),
-        "sweeps": np.zeros(shape, int),
-        "starts_agree": np.full(shape, np.nan),
-    }
-    for key in manifest.asks:
-        status[key], record = store.status(key), store.records.get(key)
-        if status[key] == "incomplete":
-            advice[key] = "Its chains have not all run: run the workflow again, or let it finish."
-        if record and (provisional or status[key] != "incomplete"):
-            advice[key] = advice[key] or record.advice
-            for name, values in notes.items():
-                values[key] = getattr(record, name)
-            if provisional or status[key] in QUOTABLE:
-                numbers[key][:, [column[name] for name in record.names]] = record.numbers
+    notes: dict[str, Any] = {name: np.zeros(shape, int) for name in _NOTES}
+    notes |= {"starts_agree": np.full(shape, np.nan), "reduced_with": np.full(shape, "", object)}
+    for key in manifest.requested:
+        status[key], advice[key] = "incomplete", _INCOMPLETE
+    for key, record in store.records.items():
+        if finished := record.answers(request := manifest.requested[key]):
+            status[key], advice[key] = record.status, record.advice
+        if finished or provisional:
+            for name in "discarded", "sweeps", "starts_agree":
+                notes[name][key] = getattr(record, name)
+            notes["chains"][key] = len(record.used)
+            notes["reduced_with"][key] = record.choices(request)
+            rows, columns = _columns(record, column, provisional)
+            found = np.array([record.value, record.error, record.tau, record.tau_error])
+            numbers[:, *key][:, columns] = found[:, rows]
     variables: dict[str, Any] = {}
     for name, k in column.items():
-        variables |= result_variables(manifest, name, dims, np.moveaxis(numbers[..., k], -1, 0))
+        variables |= result_variables(manifest, name, dims, numbers[..., k])
     variables["status"] = dims, status, {"long_name": "status"}
     variables["advice"] = dims, advice, {"long_name": "what is wrong, and what to do"}
-    variables |= {name: (dims, values, _NOTES[name]) for name, values in notes.items()}
+    taken = {*variables, *dims}  # an older store may have given one of these names to a result
+    variables |= {name: (dims, x, _NOTES[name]) for name, x in notes.items() if name not in taken}
     return sort(xr.Dataset(variables, coordinates(manifest, manifest.axes), attributes(manifest)))
+
+
+def _columns(
+    record: Record, column: Mapping[str, int], provisional: bool
+) -> tuple[list[int], list[int]]:
+    """Where the results that may be shown stand in a record, and in the dataset."""
+    rows = [
+        k
+        for k, name in enumerate(record.names)
+        if name in column and (provisional or record.quotes(name))
+    ]
+    return rows, [column[record.names[k]] for k in rows]
 
 
 def diagnostics(store: Store) -> xr.Dataset:
     """Each start's estimates, how far the starts differ, and the blocking tables."""
-    manifest, dims = store.manifest, list(store.manifest.axes)
-    shape, names = tuple(map(len, manifest.axes.values())), list(manifest.results)
-    levels = max((record.blocking.shape[2] for record in store.records.values()), default=0)
-    by_start: Any = np.full((2, *shape, len(manifest.starts), len(names)), np.nan)
-    blocking: Any = np.full((2, *shape, len(names), max(levels, 1)), np.nan, np.float32)
-    sigmas = np.full(shape, np.nan)
+    manifest, dims, shape = store.manifest, list(store.manifest.axes), store.manifest.shape
+    column = {name: k for k, name in enumerate(manifest.results)}
+    by_start: Any = np.full((2, *shape, len(manifest.starts), len(column)), np.nan)
+    deepest = (manifest.samples * len(manifest.seeds) * len(manifest.starts)).bit_length()
+    blocking: Any = np.full((2, *shape, len(column), deepest), np.nan, np.float32)
+    sigmas, levels = np.full(shape, np.nan), 1
     for key, record in store.records.items():
-        columns, sigmas[key] = [names.index(name) for name in record.names], record.starts_sigmas
-        for start, values in record.by_start.items():
-            by_start[:, *key, manifest.starts.index(start)][:, columns] = values
+        (rows, columns), sigmas[key] = _columns(record, column, True), record.starts_sigmas
+        for start in record.by_start.keys() & manifest.starts:
+            at = manifest.starts.index(start)
+            by_start[:, *key, at][:, columns] = record.by_start[start][:, rows]
         if record.blocking.size:
-            blocking[:, *key][:, columns, : record.blocking.shape[2]] = record.blocking.swapaxes(
-                0, 1
-            )
+            table = record.blocking[rows, :, :deepest].swapaxes(0, 1)
+            blocking[:, *key][:, columns, : table.shape[2]] = table
+            levels = max(levels, table.shape[2])
+    starts, tables = (*dims, "start", "result"), (*dims, "result", "level")
     variables = {
-        "by_start": (
-            (*dims, "start", "result"),
-            by_start[0],
-            {"long_name": "estimate from one start"},
-        ),
-        "by_start_err": (
-            (*dims, "start", "result"),
-            by_start[1],
-            {"long_name": "its standard error"},
-        ),
-        "starts_sigmas": (
-            dims,
-            sigmas,
-            {"long_name": "largest difference between starts", "units": "σ"},
-        ),
-        "plain": ((*dims, "result", "level"), blocking[0], {"long_name": "n · error², plain"}),
-        "improved": (
-            (*dims, "result", "level"),
-            blocking[1],
-            {"long_name": "n · error², improved"},
-        ),
+        "by_start": (starts, by_start[0], {"long_name": "estimate from one start"}),
+        "by_start_err": (starts, by_start[1], {"long_name": "its standard error"}),
+        "starts_sigmas": (dims, sigmas, {"long_name": "difference between starts", "units": "σ"}),
+        "plain": (tables, blocking[0, ..., :levels], {"long_name": "n · error², plain"}),
+        "improved": (tables, blocking[1, ..., :levels], {"long_name": "n · error², improved"}),
     }
     axes: dict[str, Sequence[Any]] = {
         **manifest.axes,
         "start": manifest.starts,
-        "result": names,
-        "level": range(max(levels, 1)),
+        "result": list(column),
+        "level": range(levels),
     }
     return sort(xr.Dataset(variables, coordinates(manifest, axes), attributes(manifest)))
+
+
+def arrays(store: Store, axes: Mapping[str, list[Any]], provisional: bool) -> xr.Dataset:
+    """The array-valued results at these values of the axes."""
+    manifest, shape = store.manifest, tuple(map(len, axes.values()))
+    status, variables, own = np.full(shape, "", object), dict[str, Any](), dict[str, Any]()
+    for at in np.ndindex(shape):
+        key = manifest.key({n: along[k] for (n, along), k in zip(axes.items(), at, strict=True)})
+        status[at], record = store.status(key), store.records.get(key)
+        if not record or record.arrays is None:
+            continue
+        for name, result in read_arrays(store.files, manifest.point(key), record.arrays).items():
+            for dim, along in result.coordinates.items():
+                if not np.array_equal(own.setdefault(dim, along), along):
+                    raise InputError(
+                        f"{name}: its {dim} differs between points; choose one {manifest.size}"
+                    )
+            what = result.long_name or name
+            for variable, text, values in (
+                (name, what, result.value),
+                (f"{name}_err", f"standard error of {what}", result.error),
+            ):
+                if variable not in variables:
+                    labels = {"long_name": text} | ({"units": result.units} if result.units else {})
+                    empty = np.full((*shape, *values.shape), np.nan)
+                    variables[variable] = xr.Variable([*axes, *result.coordinates], empty, labels)
+                if provisional or status[at] in QUOTABLE:
+                    variables[variable].data[at] = values
+    if not variables:
+        raise InputError(
+            "there are no array-valued results here; they take correlation_function = true, "
+            "or a series with dims, and a finished point"
+        )
+    variables["status"] = list(axes), status, {"long_name": "status"}
+    return xr.Dataset(variables, coordinates(manifest, axes) | own, attributes(manifest))
 
 
 def sort(dataset: xr.Dataset) -> xr.Dataset:

@@ -4,6 +4,8 @@ A chunk's bytes are those of Zarr's codecs bytes, blosc and crc32c. They are mad
 because Zarr's array interface costs a millisecond for each chunk.
 """
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import google_crc32c
@@ -47,17 +49,55 @@ def decode(content: bytes, out: NDArray[Any]) -> NDArray[Any]:
     return out
 
 
-def pack(record: Any) -> bytes:
+def dumps(record: Any) -> bytes:
     """Plain data and arrays of numbers, as MessagePack. Nothing is pickled."""
-    return encode(np.frombuffer(msgpack.packb(record, default=_pack_array), np.uint8))
+    return bytes(msgpack.packb(record, default=_pack_array))
+
+
+def loads(content: bytes) -> Any:
+    """The inverse of `dumps`. Lists come back as tuples."""
+    try:
+        return msgpack.unpackb(
+            content, ext_hook=_unpack_array, use_list=False, strict_map_key=False
+        )
+    except (ValueError, TypeError):
+        raise DamageError("it cannot be read") from None
+
+
+def pack(record: Any) -> bytes:
+    """Like `dumps`, but compressed and checksummed."""
+    return encode(np.frombuffer(dumps(record), np.uint8))
 
 
 def unpack(content: bytes | None) -> Any:
-    """The inverse of `pack`. Lists come back as tuples."""
-    if content is None or not is_intact(content):
-        raise DamageError("it is missing" if content is None else "it fails its checksum")
-    body = blosc.decompress(memoryview(content)[:-4])
-    return msgpack.unpackb(body, ext_hook=_unpack_array, use_list=False, strict_map_key=False)
+    """The inverse of `pack`."""
+    return loads(blosc.decompress(memoryview(intact(content))[:-4]))
+
+
+def pack_configurations(configurations: Sequence[NDArray[Any]]) -> bytes:
+    """Configurations of one shape and type, without loss. Spins of ±1 take a bit each."""
+    stacked = np.stack(configurations)
+    if stacked.dtype.kind == "i" and (np.abs(stacked) == 1).all():
+        up = np.packbits(stacked > 0)
+        return pack({"up": up, "shape": stacked.shape, "dtype": stacked.dtype.str})
+    return pack(stacked)
+
+
+def unpack_configurations(content: bytes) -> NDArray[Any]:
+    """The inverse of `pack_configurations`, as one array."""
+    if isinstance(found := unpack(content), np.ndarray):
+        return found
+    up = np.unpackbits(found["up"], count=math.prod(found["shape"])).astype(found["dtype"])
+    return np.reshape(2 * up - 1, found["shape"])
+
+
+def intact(content: bytes | None, expected: int | None = None) -> bytes:
+    """The bytes, if they match their checksum and that is the `expected` one."""
+    if content is None:
+        raise DamageError("it is missing")
+    if not is_intact(content) or expected not in (None, checksum(content)):
+        raise DamageError("it fails its checksum")
+    return content
 
 
 def _pack_array(value: Any) -> Any:

@@ -1,25 +1,33 @@
-"""Where a store's bytes live: a folder, or a bucket. Every write is atomic."""
+"""Where a store's bytes live: a folder, or a bucket. Every write is atomic.
+
+A run writes through a *gate* that it opens in the store. Once the gate is gone, because the run
+ended, or was taken over, or the store was deleted, none of its tasks can write there any more.
+"""
 
 import contextlib
 import functools
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import unquote, urlsplit
 
-from sweep.errors import InputError
+from sweep.errors import ExpelledError, InputError
 
 PRIVATE = "_sweep"  # everything that is not Zarr lies under this prefix
-TEMPORARY = f"{PRIVATE}/tmp"
+GATES = f"{PRIVATE}/tmp"
 
 
 class Files(Protocol):
     """Keys are paths with "/" between their parts. Failures are `OSError`."""
 
-    location: str
+    @property
+    def location(self) -> str:
+        """The path or URL."""
 
     def get(self, key: str) -> bytes | None:
         """The content, or None if there is none."""
@@ -35,6 +43,15 @@ class Files(Protocol):
 
     def walk(self, prefix: str) -> Iterator[str]:
         """Every key under a prefix."""
+
+    def through(self, gate: str) -> "Files":
+        """The same files, for writing. Without the gate, a change raises `ExpelledError`."""
+
+    def open_gate(self, gate: str) -> None:
+        """Let a run write."""
+
+    def close_gate(self, gate: str) -> None:
+        """Stop a run's writes, and remove what it left half written."""
 
 
 def files_at(location: str | os.PathLike[str]) -> Files:
@@ -52,11 +69,13 @@ def files_at(location: str | os.PathLike[str]) -> Files:
     return _bucket(text.rstrip("/"))
 
 
+@dataclass(frozen=True)
 class Folder:
-    """A folder on a local or shared file system."""
+    """A folder on a local or shared file system. A gate is the folder of a run's temporary files,
+    so the very rename that would do harm is what fails."""
 
-    def __init__(self, location: str) -> None:
-        self.location = location
+    location: str
+    gate: str = "closed"
 
     def get(self, key: str) -> bytes | None:
         try:
@@ -66,29 +85,50 @@ class Folder:
             return None
 
     def put(self, key: str, content: bytes, durable: bool = False) -> None:
+        temporary = f"{self._gate_folder(self.gate)}/{secrets.token_hex(8)}"
         try:
-            self._put(key, content, durable)
-        except FileNotFoundError:
-            for folder in (TEMPORARY, os.path.dirname(key)):
-                os.makedirs(f"{self.location}/{folder}", exist_ok=True)
-            self._put(key, content, durable)
-
-    def _put(self, key: str, content: bytes, durable: bool) -> None:
-        temporary = f"{TEMPORARY}/{secrets.token_hex(8)}"
-        os.stat(os.path.dirname(f"{self.location}/{key}"))
-        try:
-            with open(f"{self.location}/{temporary}", "wb") as file:
+            with open(temporary, "wb") as file:
                 file.write(content)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            os.replace(f"{self.location}/{temporary}", f"{self.location}/{key}")
+            self._rename(temporary, f"{self.location}/{key}")
         except BaseException:
-            self.delete(temporary)
+            Path(temporary).unlink(missing_ok=True)
+            self._confirm()
             raise
 
+    def _rename(self, temporary: str, path: str) -> None:
+        try:
+            os.replace(temporary, path)
+        except FileNotFoundError:
+            self._confirm()
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            os.replace(temporary, path)
+
     def delete(self, key: str) -> None:
+        self._confirm()
         Path(self.location, key).unlink(missing_ok=True)
+
+    def through(self, gate: str) -> "Folder":
+        return replace(self, gate=gate)
+
+    def open_gate(self, gate: str) -> None:
+        os.makedirs(self._gate_folder(gate), exist_ok=True)
+
+    def close_gate(self, gate: str) -> None:
+        # A rename closes it in one step, even while tasks go on making files in it.
+        closed = self._gate_folder(secrets.token_hex(8))
+        with contextlib.suppress(FileNotFoundError):
+            os.rename(self._gate_folder(gate), closed)
+        shutil.rmtree(closed, ignore_errors=True)
+
+    def _gate_folder(self, gate: str) -> str:
+        return f"{self.location}/{GATES}/{gate}"
+
+    def _confirm(self) -> None:
+        if not os.path.isdir(self._gate_folder(self.gate)):
+            raise ExpelledError(self.location) from None
 
     def names(self, prefix: str) -> list[str]:
         try:
@@ -104,7 +144,12 @@ class Folder:
 
 
 class Bucket:
-    """A prefix in object storage. Credentials come from each process's own environment."""
+    """A prefix in object storage. Credentials come from each process's own environment.
+
+    A gate is an object, which is looked for before each change.
+    """
+
+    gate = "closed"
 
     def __init__(self, location: str) -> None:
         try:
@@ -117,18 +162,44 @@ class Bucket:
         with self._errors():
             self._store: Any = obstore.store.from_url(location)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return files_at, (self.location,)  # credentials never travel
+
     def get(self, key: str) -> bytes | None:
         with self._errors(), contextlib.suppress(FileNotFoundError):
             return bytes(self._store.get(key).bytes())
         return None
 
     def put(self, key: str, content: bytes, durable: bool = False) -> None:
+        self._confirm()
+        self._put(key, content)
+
+    def delete(self, key: str) -> None:
+        self._confirm()
+        self._delete(key)
+
+    def through(self, gate: str) -> "Bucket":
+        gated = object.__new__(Bucket)
+        vars(gated).update(vars(self), gate=gate)
+        return gated
+
+    def open_gate(self, gate: str) -> None:
+        self._put(f"{GATES}/{gate}", b"open")
+
+    def close_gate(self, gate: str) -> None:
+        self._delete(f"{GATES}/{gate}")
+
+    def _put(self, key: str, content: bytes) -> None:
         with self._errors():
             self._store.put(key, content, use_multipart=False)
 
-    def delete(self, key: str) -> None:
+    def _delete(self, key: str) -> None:
         with self._errors(), contextlib.suppress(FileNotFoundError):
             self._store.delete(key)
+
+    def _confirm(self) -> None:
+        if self.get(f"{GATES}/{self.gate}") is None:
+            raise ExpelledError(self.location)
 
     def names(self, prefix: str) -> list[str]:
         with self._errors():

@@ -1,105 +1,118 @@
-"""What a store holds and what was asked of it, kept in the attributes of its root group."""
+"""What a store holds and what was asked of it, and the identities of its points and chains."""
 
+import functools
 import hashlib
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from sweep.errors import DamageError, InputError
-from sweep.store.files import PRIVATE, Files
-from sweep.store.requests import BySize, Request, Value, size_key
+from sweep.store.requests import BySize, Member, PointRequest, Request, Value, size_key
 from sweep.text import label
 
-FORMAT = 1
-
-#: Positions along the point axes; or along the seed and start axes.
+#: Positions along the point axes.
 Key = tuple[int, ...]
 
 
-@dataclass(frozen=True)
+def digest(content: Any) -> str:
+    """Sixteen hexadecimal digits that stand for some plain data."""
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True, slots=True)
 class Point:
-    """One point of a store."""
+    """One point of a store. Its `key` says where it lies, and its `identity` what it is."""
 
     key: Key
+    identity: str
     along: dict[str, Any] = field(compare=False)  # its value on each axis
     every: int = field(compare=False)  # sweeps per sample
+    snapshot_every: int = field(compare=False)  # samples per snapshot; 0 for none
+    stream: int = field(compare=False)  # the version of the sampler
 
     def __str__(self) -> str:
         return label(self.along)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ChainName:
     """One chain of a store."""
 
     point: Point
-    key: Key
     seed: int
     start: str
+    index: str = field(compare=False)  # its position in the Zarr arrays
 
     @property
-    def index(self) -> str:
-        """Its position in the series, as it appears in file names."""
-        return ".".join(map(str, (*self.point.key, *self.key)))
+    def member(self) -> Member:
+        return self.seed, self.start
+
+    @property
+    def tag(self) -> str:
+        """The seed and start, in a form that any file name can hold."""
+        return _tag(self.seed, self.start)
+
+    @property
+    def identity(self) -> str:
+        """Stands for all that decides its samples, and for nothing else."""
+        return f"{self.point.identity}.{self.tag}"
 
     def __str__(self) -> str:
         return label({**self.point.along, "seed": self.seed, "start": self.start})
 
 
-@dataclass(frozen=True)
-class Ask:
-    """What the latest run asked of a point. Lengths are in samples."""
-
-    lengths: dict[Key, int]  # of every chain that any run asked for; 0 if the latest did not
-    discard: int | None  # in sweeps
-    precision: dict[str, float]
-    most: int
-
-    @property
-    def goal(self) -> str:
-        """The precision and its limit, in a form to compare."""
-        return f"{sorted(self.precision.items())} {self.most}" if self.precision else ""
+@functools.lru_cache(maxsize=1024)
+def _tag(seed: int, start: str) -> str:
+    return digest([seed, start])[:12]
 
 
 @dataclass(frozen=True)
 class Manifest:
     """A store's description. Axes only ever grow at their ends, so keys keep their meaning."""
 
+    study: str  # a digest of the model, its code and fixed parameters when first written
     model: str
     code: str  # the digest of a user's model; "" for a built-in one
-    stream: int
     size: str  # the parameter of by-size tables
     fixed: dict[str, Any]
     axes: dict[str, list[Value]]
-    seeds: list[int]
-    starts: list[str]
-    measure_every: BySize
     chunk: int  # samples in a chunk
-    samples: int  # the length of the sample axis
-    series: dict[str, dict[str, str]]  # long_name, units, dtype
-    results: dict[str, dict[str, str]]  # long_name, units
-    labels: dict[str, dict[str, str]]  # of the axes
+    seeds: list[int] = field(default_factory=list)
+    starts: list[str] = field(default_factory=list)
+    streams: dict[str, int] = field(default_factory=dict)  # by `update_of`
+    measure_every: BySize = field(default_factory=dict)
+    snapshot_every: BySize = field(default_factory=dict)  # in sweeps; 0 for none
+    samples: int = 1  # the length of the sample axis
+    series: dict[str, dict[str, str]] = field(default_factory=dict)  # long_name, units, dtype
+    results: dict[str, dict[str, str]] = field(default_factory=dict)  # long_name, units
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)  # of the axes
     runs: list[list[Request]] = field(default_factory=list)
     versions: list[str] = field(default_factory=list)
     trial: dict[str, Any] = field(default_factory=dict)  # a short chain of a user's model
+    generation: int = 0  # how often it has been written
 
     def point(self, key: Key) -> Point:
         along = {name: values[k] for (name, values), k in zip(self.axes.items(), key, strict=True)}
-        return Point(key, along, self.measure_every[size_key(self.fixed | along, self.size)])
+        values = self.fixed | along
+        size, stream = size_key(values, self.size), self.streams.get(update_of(values), 0)
+        every, snapshot_every = self.measure_every[size], self.snapshot_every[size]
+        identity = digest([self.study, sorted(along.items()), every, snapshot_every, stream])
+        return Point(key, identity, along, every, snapshot_every // every, stream)
 
-    def chain(self, point: Point, key: Key) -> ChainName:
-        return ChainName(point, key, self.seeds[key[0]], self.starts[key[1]])
+    def chain(self, point: Point, member: Member) -> ChainName:
+        seed, start = member
+        index = *point.key, self._positions["seed"][seed], self._positions["start"][start]
+        return ChainName(point, seed, start, ".".join(map(str, index)))
 
     def key(self, along: Mapping[str, Any]) -> Key:
         """The key of the point with these values."""
-        return tuple(positions[along[name]] for name, positions in self._positions.items())
+        return tuple(self._positions[name][along[name]] for name in self.axes)
 
     @cached_property
     def _positions(self) -> dict[str, dict[Value, int]]:
-        return {name: {v: k for k, v in enumerate(values)} for name, values in self.axes.items()}
+        return {name: {v: k for k, v in enumerate(axis)} for name, axis in self.chain_axes.items()}
 
     @property
     def chain_axes(self) -> dict[str, list[Any]]:
@@ -107,33 +120,35 @@ class Manifest:
         return {**self.axes, "seed": self.seeds, "start": self.starts}
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        """The lengths of the point axes."""
+        return tuple(map(len, self.axes.values()))
+
+    @property
     def cells(self) -> int:
         """The number of points in the grid, holes included."""
-        return math.prod(map(len, self.axes.values()))
+        return math.prod(self.shape)
 
     @cached_property
-    def asks(self) -> dict[Key, Ask]:
+    def requested(self) -> dict[Key, PointRequest]:
         """Every point that was ever asked for."""
-        found: dict[Key, Ask] = {}
+        found: dict[Key, PointRequest] = {}
         for run in self.runs:
-            for key, ask in self.asked_by(run).items():
+            for key, request in self.requested_by(run).items():
                 earlier = found[key].lengths if key in found else {}
-                if not earlier.keys() <= ask.lengths.keys():
-                    ask = replace(ask, lengths=dict.fromkeys(earlier, 0) | ask.lengths)
-                found[key] = ask
+                if not earlier.keys() <= request.lengths.keys():
+                    request = replace(request, lengths=dict.fromkeys(earlier, 0) | request.lengths)
+                found[key] = request
         return found
 
-    def asked_by(self, run: Sequence[Request]) -> dict[Key, Ask]:
-        """What the workflows of one run ask. Where they overlap, the larger demand holds."""
-        found: dict[Key, Ask] = {}
-        seeds = {seed: k for k, seed in enumerate(self.seeds)}
+    def requested_by(self, run: Sequence[Request]) -> dict[Key, PointRequest]:
+        """What the workflows of one run ask."""
+        found: dict[Key, PointRequest] = {}
         for request in run:
-            chains = [
-                (seeds[a], self.starts.index(b)) for a in request.seeds for b in request.starts
-            ]
+            members = [(seed, start) for seed in request.seeds for start in request.starts]
             by_size = {
-                size: Ask(
-                    dict.fromkeys(chains, sweeps // self.measure_every[size]),
+                size: PointRequest(
+                    dict.fromkeys(members, sweeps // self.measure_every[size]),
                     request.discard[size] if request.discard else None,
                     request.precision,
                     request.max_sweeps[size] // self.measure_every[size],
@@ -141,46 +156,11 @@ class Manifest:
                 for size, sweeps in request.sweeps.items()
             }
             for along in request.points():
-                key, ask = self.key(along), by_size[size_key(self.fixed | along, self.size)]
-                found[key] = _both(found[key], ask) if key in found else ask
+                key, here = self.key(along), by_size[size_key(self.fixed | along, self.size)]
+                found[key] = found[key].joined(here) if key in found else here
         return found
 
-    def write(self, files: Files) -> None:
-        content = asdict(self)
-        attributes = {"sweep": {"format": FORMAT, "checksum": _checksum(content), **content}}
-        group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
-        files.put("zarr.json", json.dumps(group, indent=1).encode(), durable=True)
 
-
-def _both(a: Ask, b: Ask) -> Ask:
-    lengths = {
-        key: max(a.lengths.get(key, 0), b.lengths.get(key, 0)) for key in a.lengths | b.lengths
-    }
-    precision = {
-        n: min(x.precision.get(n, math.inf) for x in (a, b)) for n in a.precision | b.precision
-    }
-    return Ask(lengths, b.discard, precision, max(a.most, b.most))
-
-
-def read_manifest(files: Files) -> Manifest | None:
-    """The store's manifest; None where there is nothing yet. Anything else there is refused."""
-    text = files.get("zarr.json")
-    if text is None and set(files.names("")) <= {PRIVATE}:
-        return None
-    try:
-        content = json.loads(text or "")["attributes"]["sweep"]
-        version, checksum = content.pop("format"), content.pop("checksum")
-    except (ValueError, KeyError, TypeError):
-        checksum = None
-    if checksum is None and PRIVATE not in files.names(""):
-        raise InputError(f"store: {files.location} exists and is not a sweep store")
-    if checksum is not None and version != FORMAT:
-        raise InputError(f"store: {files.location} has format {version}; upgrade sweep to open it")
-    if checksum is None or checksum != _checksum(content):
-        raise DamageError(f"{files.location}/zarr.json is damaged; restore it from a copy")
-    runs = [[Request(**request) for request in run] for run in content["runs"]]
-    return Manifest(**content | {"runs": runs})
-
-
-def _checksum(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+def update_of(values: Mapping[str, Any]) -> str:
+    """The word that a point's stream is versioned by; "" for a model with only one update."""
+    return str(values.get("update", ""))

@@ -1,67 +1,129 @@
-"""Each point's reduction, kept in one checksummed file that is replaced whole."""
+"""Each point's reduction, in checksummed files of a few hundred points each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sweep.errors import DamageError
+from sweep.status import QUOTABLE
 from sweep.store import encoding
 from sweep.store.files import PRIVATE, Files
-from sweep.store.manifest import Ask, Key
+from sweep.store.manifest import Key, Manifest
+from sweep.store.requests import Member, PointRequest
 
-_KEY = f"{PRIVATE}/results"
+_POINTS_PER_FILE = 256  # few files for a quota, yet little to rewrite for one new result
+_FILES_IN_MEMORY = 256  # about 100 MB
 
-STATUSES = (
-    "not_requested",
-    "incomplete",
-    "constant",
-    "starts_disagree",
-    "chains_disagree",
-    "too_short",
-    "ok",
-)
-QUOTABLE = ("ok", "constant")
+
+class Recipe(NamedTuple):
+    """All besides the samples that decides a point's numbers."""
+
+    discard: int | None  # in sweeps; None is "auto"
+    start: str | None  # the only one to use
+    code: str
 
 
 @dataclass(frozen=True)
 class Record:
-    """A point's results, quotable or not. Times are in sweeps."""
+    """A point's results, quotable or not. Times are in sweeps, and arrays are by result."""
 
-    lengths: dict[Key, int]  # the samples that each chain had
-    used: tuple[Key, ...]  # the chains that went in
-    recipe: tuple[Any, ...]  # all else that decided the numbers
-    goal: str  # the `Ask.goal` that the run length was decided for
+    identity: str  # of the point
+    lengths: dict[Member, int]  # the samples that each chain had
+    used: tuple[Member, ...]  # the chains that went in
+    recipe: Recipe
+    goal: str  # the `PointRequest.goal` that the run length was decided for
     status: str
     advice: str
     stuck: bool
     factor: float  # how many times as long the chains should be, if not quotable
+    withheld: dict[str, float]  # that factor, for each result that alone cannot be trusted
     names: tuple[str, ...]
-    numbers: NDArray[np.float64]  # [value, error, τ, error of τ; result]
+    value: NDArray[np.float64]
+    error: NDArray[np.float64]
+    tau: NDArray[np.float64]
+    tau_error: NDArray[np.float64]
     discarded: int
     sweeps: int
     starts_agree: float
     starts_sigmas: float
     by_start: dict[str, NDArray[np.float64]]  # [value or error, result]
-    blocking: NDArray[np.float64]  # [result, plain or improved, level]
+    blocking: NDArray[np.float32]  # [result, plain or improved, level]
+    arrays: int | None  # the checksum of the file of its array results, if it has one
 
-    def answers(self, ask: Ask) -> bool:
+    def answers(self, request: PointRequest) -> bool:
         """Whether all that was asked went into this record."""
-        long_enough = all(self.lengths.get(key, 0) >= n for key, n in ask.lengths.items())
-        return long_enough and ask.goal in ("", self.goal)
+        long_enough = all(self.lengths.get(m, 0) >= n for m, n in request.lengths.items())
+        return long_enough and request.goal in ("", self.goal)
+
+    def quotes(self, name: str) -> bool:
+        """Whether a result can be trusted."""
+        return self.status in QUOTABLE and name in self.names and name not in self.withheld
+
+    def choices(self, request: PointRequest) -> str:
+        """The options of `reduce` that made it other than the workflow would; else ""."""
+        discard, start, _ = self.recipe
+        cut = f"discard={'auto' if discard is None else discard}"
+        return ", ".join(
+            [f"start={start}"] * (start is not None) + [cut] * (discard != request.discard)
+        )
 
 
-def read_records(files: Files) -> dict[Key, Record]:
-    """The records, by point."""
-    if (content := files.get(_KEY)) is None:
-        return {}
-    try:
-        return {key: Record(**fields) for key, fields in encoding.unpack(content).items()}
-    except DamageError as error:
-        raise DamageError(f"the results file of {files.location}: {error}") from None
+class Records:
+    """The records by point, read when they are needed. One of another identity counts as absent.
 
+    So do those of a damaged file, if `forgiving`: their points are then reduced again.
+    """
 
-def write_records(files: Files, records: dict[Key, Record]) -> None:
-    """Replace all records in one step."""
-    files.put(_KEY, encoding.pack({key: vars(r) for key, r in records.items()}), durable=True)
+    def __init__(self, files: Files, manifest: Manifest, forgiving: bool = False) -> None:
+        self._files, self._manifest, self._forgiving = files, manifest, forgiving
+        self._side = round(_POINTS_PER_FILE ** (1 / max(len(manifest.axes), 1)))
+        self._read: dict[str, dict[Key, bytes]] = {}
+        self._changed: dict[str, dict[Key, bytes]] = {}
+
+    def get(self, key: Key) -> Record | None:
+        if (content := self._file(self._name(key)).get(key)) is None:
+            return None
+        fields = encoding.loads(content)
+        if fields["identity"] != self._manifest.point(key).identity:
+            return None
+        return Record(**fields | {"recipe": Recipe(*fields["recipe"])})
+
+    def put(self, key: Key, record: Record) -> None:
+        """Keep a record in memory, until `save`."""
+        name = self._name(key)
+        self._changed.setdefault(name, self._file(name))[key] = encoding.dumps(vars(record))
+
+    def items(self) -> Iterator[tuple[Key, Record]]:
+        for key in sorted(self._manifest.requested, key=self._name):
+            if record := self.get(key):
+                yield key, record
+
+    def save(self, files: Files) -> None:
+        """Write the files that have changed."""
+        for name in list(self._changed):
+            files.put(name, encoding.pack(self._changed[name]), durable=True)
+            self._remember(name, self._changed.pop(name))
+
+    def _name(self, key: Key) -> str:
+        return f"{PRIVATE}/records/{'.'.join(str(k // self._side) for k in key) or 0}"
+
+    def _file(self, name: str) -> dict[Key, bytes]:
+        if (found := self._changed.get(name, self._read.get(name))) is None:
+            self._remember(name, found := self._load(name))
+        return found
+
+    def _remember(self, name: str, content: dict[Key, bytes]) -> None:
+        if len(self._read) >= _FILES_IN_MEMORY:
+            self._read = {}
+        self._read[name] = content
+
+    def _load(self, name: str) -> dict[Key, bytes]:
+        try:
+            return {} if (content := self._files.get(name)) is None else encoding.unpack(content)
+        except DamageError as error:
+            if self._forgiving:
+                return {}
+            raise DamageError(f"{self._files.location}/{name}: {error}") from None

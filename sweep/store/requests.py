@@ -9,6 +9,8 @@ from typing import Any
 Value = bool | int | float | str
 #: Numbers of sweeps by `size_key`.
 BySize = dict[str, int]
+#: A chain within its point: the seed and the start.
+Member = tuple[int, str]
 
 
 def size_key(values: Mapping[str, Any], size: str) -> str:
@@ -39,3 +41,30 @@ class Request:
     @property
     def chains(self) -> int:
         return math.prod(map(len, self.grid.values())) * len(self.seeds) * len(self.starts)
+
+
+@dataclass(frozen=True)
+class PointRequest:
+    """What the requests of the latest run come to at one point. Lengths are in samples."""
+
+    lengths: dict[Member, int]  # of every chain that any run asked for; 0 if the latest did not
+    discard: int | None  # in sweeps
+    precision: dict[str, float]
+    most: int
+
+    @property
+    def goal(self) -> str:
+        """The precision and its limit, in a form to compare."""
+        return f"{sorted(self.precision.items())} {self.most}" if self.precision else ""
+
+    def joined(self, other: "PointRequest") -> "PointRequest":
+        """Where two workflows of one run overlap, the larger demand holds."""
+        lengths = {
+            member: max(self.lengths.get(member, 0), other.lengths.get(member, 0))
+            for member in self.lengths | other.lengths
+        }
+        precision = {
+            name: min(self.precision.get(name, math.inf), other.precision.get(name, math.inf))
+            for name in self.precision | other.precision
+        }
+        return PointRequest(lengths, other.discard, precision, max(self.most, other.most))

@@ -9,8 +9,6 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from sweep.store import datasets
-from sweep.store.checkpoints import StoredChain
-from sweep.store.files import files_at
 from sweep.store.manifest import Key, Manifest
 from sweep.store.requests import size_key
 from sweep.store.store import Store
@@ -39,14 +37,13 @@ def labels(manifest: Manifest, series: str) -> dict[str, str]:
 def open_series(store: Store) -> xr.Dataset:
     """Every series, over (*point axes, seed, start, sample), with NaN where nothing is written."""
     manifest, axes = store.manifest, store.manifest.chain_axes
-    known = {key: record.lengths for key, record in store.records.items()}
     order = [np.argsort(values) for values in axes.values()]
     shape, step = (*map(len, order), manifest.samples), min(manifest.samples, _SAMPLES_PER_TASK)
     together = _SAMPLES_PER_TASK // 16 // step // len(manifest.starts)  # seeds of short chains
     chunks = *[1] * len(manifest.axes), *((together, -1) if together else (1, 1)), step
     variables = {}
     for name in manifest.series:
-        reader = _Reader(store.files.location, manifest, known, order, name, shape)
+        reader = _Reader(store, order, name, shape)
         lazy = dask.array.from_array(
             reader, chunks, name=False, fancy=False, meta=np.empty((0,) * len(shape))
         )
@@ -66,9 +63,7 @@ def open_series(store: Store) -> xr.Dataset:
 class _Reader:
     """One series, with sorted axes, as something that Dask can slice."""
 
-    location: str
-    manifest: Manifest
-    known: dict[Key, dict[Key, int]]
+    store: Store
     order: list[NDArray[np.intp]]
     name: str
     shape: tuple[int, ...]
@@ -90,14 +85,14 @@ class _Reader:
                 for order, along, k in zip(self.order, chosen, at, strict=False)
             )
             first, last = sorted((chosen[-1][0], chosen[-1][-1]))
-            out[at] = self._read(key[:-2], key[-2:], first, last + 1)[:: chosen[-1].step]
+            out[at] = self._read(key, first, last + 1)[:: chosen[-1].step]
         return out[tuple(slice(None) if isinstance(i, slice) else 0 for i in index)]
 
-    def _read(self, point: Key, chain: Key, first: int, end: int) -> NDArray[np.float64]:
-        out, at = np.full(end - first, np.nan), 0
-        name = self.manifest.chain(self.manifest.point(point), chain)
-        stored = StoredChain(files_at(self.location), self.manifest.chunk, name)
-        checkpoint = stored.latest(self.known.get(point, {}).get(chain, 0))
+    def _read(self, key: Key, first: int, end: int) -> NDArray[np.float64]:
+        out, at, manifest = np.full(end - first, np.nan), 0, self.store.manifest
+        member = manifest.seeds[key[-2]], manifest.starts[key[-1]]
+        name = manifest.chain(manifest.point(key[:-2]), member)
+        stored, checkpoint = self.store.chain(name), self.store.latest(name)
         if checkpoint and self.name in checkpoint.dtypes:
             for piece in stored.read(checkpoint, first, end, self.name):
                 out[at : (at := at + len(piece[self.name]))] = piece[self.name]

@@ -1,42 +1,91 @@
 """An open store."""
 
+import itertools
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+
+import numpy as np
 
 from sweep.errors import InputError
-from sweep.store.checkpoints import StoredChain
+from sweep.store import formats
+from sweep.store.checkpoints import Checkpoint, Checkpoints
+from sweep.store.chunks import StoredChain
 from sweep.store.files import Files, files_at
-from sweep.store.manifest import Key, Manifest, Point, read_manifest
-from sweep.store.records import Record, read_records
+from sweep.store.manifest import ChainName, Key, Point
+from sweep.store.records import Record
+from sweep.store.requests import Member
 
 
-@dataclass
 class Store:
-    """A store's files, with its manifest and records as they were last read."""
+    """A store's files, with its manifest as it was last read. `forgiving` is as for `Records`."""
 
-    files: Files
-    manifest: Manifest
-    records: dict[Key, Record]
+    def __init__(self, files: Files, found: formats.Found, forgiving: bool = False) -> None:
+        self.files, self.format, self.manifest = files, found.format, found.manifest
+        self.records = formats.records(files, found, forgiving)
 
     @classmethod
-    def open(cls, location: str | os.PathLike[str], with_records: bool = True) -> "Store":
+    def open(cls, location: str | os.PathLike[str], forgiving: bool = False) -> "Store":
         files = files_at(location)
-        # Records first: a running study may add points, but only to a manifest written before them.
-        records = read_records(files) if with_records else {}
-        if (manifest := read_manifest(files)) is None:
+        if (found := formats.read_manifest(files)) is None:
             raise InputError(f"there is no store at {files.location}")
-        return cls(files, manifest, records)
+        return cls(files, found, forgiving)
 
     def status(self, key: Key) -> str:
         """A point's status."""
-        if (ask := self.manifest.asks.get(key)) is None:
+        if (request := self.manifest.requested.get(key)) is None:
             return "not_requested"
         record = self.records.get(key)
-        return record.status if record and record.answers(ask) else "incomplete"
+        return record.status if record and record.answers(request) else "incomplete"
 
-    def chain(self, point: Point, key: Key) -> StoredChain:
-        return StoredChain(self.files, self.manifest.chunk, self.manifest.chain(point, key))
+    def finished(self) -> Iterator[tuple[Key, Record]]:
+        """The records that answer what was asked."""
+        requested = self.manifest.requested
+        return ((key, r) for key, r in self.records.items() if r.answers(requested[key]))
 
-    def known_length(self, point: Key, chain: Key) -> int:
+    def checkpoints(self) -> Checkpoints:
+        """A fresh view of the checkpoint files."""
+        return formats.checkpoints(self.files, self.format)
+
+    def chain(self, name: ChainName) -> StoredChain:
+        return StoredChain(self.checkpoints(), self.manifest.chunk, name)
+
+    def chains(self, point: Point) -> list[ChainName]:
+        """The chains that any run has asked of a point."""
+        request = self.manifest.requested.get(point.key)
+        return [self.manifest.chain(point, m) for m in (request.lengths if request else ())]
+
+    def known_length(self, name: ChainName) -> int:
         """The samples that a chain had when its point was last reduced."""
-        return self.records[point].lengths.get(chain, 0) if point in self.records else 0
+        record = self.records.get(name.point.key)
+        return record.lengths.get(name.member, 0) if record else 0
+
+    def latest(self, name: ChainName) -> Checkpoint | None:
+        """A chain's last checkpoint, which must be as long as the chain is known to be."""
+        return self.chain(name).latest(self.known_length(name))
+
+    def lengths(self, point: Point, checkpoints: Checkpoints) -> dict[Member, int]:
+        """The samples of each of a point's chains that has any, or is known to have had."""
+        record = self.records.get(point.key)
+        known = record.lengths if record else {}
+        return {
+            name.member: length
+            for name in self.chains(point)
+            if (length := max(checkpoints.length(name), known.get(name.member, 0)))
+        }
+
+    def remove_stray_chunks(self) -> None:
+        """Delete what lies past the ends of the chains, where plain Zarr would take it for theirs.
+
+        Such chunks are left by copying another version of the store over this one.
+        """
+        checkpoints, manifest = self.checkpoints().survey(), self.manifest
+        lengths = {
+            (name := manifest.chain(manifest.point(key), member)).index: checkpoints.length(name)
+            for key in np.ndindex(manifest.shape)
+            for member in itertools.product(manifest.seeds, manifest.starts)
+        }
+        for series in manifest.series:
+            for key in list(self.files.walk(f"series/{series}")):
+                index, _, k = key.rpartition("/c.")[2].rpartition(".")
+                if index in lengths and k.isdecimal() and int(k) * manifest.chunk >= lengths[index]:
+                    self.files.delete(key)

@@ -9,27 +9,32 @@ from typing import Any
 from sweep.errors import InputError, SweepError
 from sweep.models.built_in import BUILT_IN
 from sweep.models.protocol import Model, Parameters
-from sweep.store.checkpoints import StoredChain
-from sweep.store.files import files_at
-from sweep.store.manifest import ChainName, Point
+from sweep.store import formats
+from sweep.store.checkpoints import Checkpoints
+from sweep.store.claim import claim_key
+from sweep.store.files import PRIVATE, Files, files_at
+from sweep.store.manifest import Point
 from sweep.store.store import Store
 from sweep.workflow import user_models
 
 
 @dataclass(frozen=True)
 class Context:
-    """The store and the model. `claim` is the key of the run's claim, if it writes."""
+    """The store and the model. `gate` is that of the run's claim, if it writes."""
 
     location: str
+    format: int
     chunk: int
     fixed: dict[str, Any]
     shipped: str | bytes  # a built-in model's name, or a user's model from the client
-    claim: str = ""
+    gate: str = ""
 
     @classmethod
-    def of(cls, store: Store, model: Model, claim: str = "") -> "Context":
+    def of(cls, store: Store, model: Model) -> "Context":
         shipped = model.name if is_built_in(model) else user_models.pickled(model)
-        return cls(store.files.location, store.manifest.chunk, store.manifest.fixed, shipped, claim)
+        return cls(
+            store.files.location, store.format, store.manifest.chunk, store.manifest.fixed, shipped
+        )
 
     @property
     def model(self) -> Model:
@@ -38,12 +43,18 @@ class Context:
     def parameters(self, point: Point) -> Parameters:
         return self.model.at(self.fixed | point.along)
 
-    def stored(self, name: ChainName) -> StoredChain:
-        return StoredChain(files_at(self.location), self.chunk, name)
+    @property
+    def files(self) -> Files:
+        files = files_at(self.location)
+        return files.through(self.gate) if self.gate else files
+
+    def checkpoints(self) -> Checkpoints:
+        """A fresh view of the checkpoint files."""
+        return formats.checkpoints(self.files, self.format)
 
     def verify(self) -> None:
         """The claim's name is new, so only the very same store has it. A dead run's is gone."""
-        if files_at(self.location).get(self.claim or "zarr.json") is None:
+        if not (self.files.get(claim_key(self.gate)) if self.gate else self.files.names(PRIVATE)):
             raise SweepError(
                 f"a worker on {socket.gethostname()} cannot see the store at {self.location}; "
                 "put it on a file system or in a bucket that all nodes share"

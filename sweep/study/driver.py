@@ -2,34 +2,38 @@
 
 import functools
 import math
-import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from sweep.errors import InputError, SweepError
+from sweep.errors import DamageError, InputError, SweepError
 from sweep.execution.dispatch import Dispatcher
 from sweep.execution.jobs import Failure
-from sweep.store.manifest import Ask, Key, Point
-from sweep.store.records import Record
-from sweep.study.advance import Advance
+from sweep.models.bundle import WIDTH
+from sweep.store.arrays import read_arrays
+from sweep.store.manifest import Key, Point
+from sweep.store.records import Recipe, Record
+from sweep.store.requests import Member, PointRequest
+from sweep.study.advance import Advance, Course
+from sweep.study.bundling import TINY_SECONDS, bundles
 from sweep.study.plan import Plan
 from sweep.study.precision import Ladder
 from sweep.study.progress import Reporter
 from sweep.study.publisher import Publisher
-from sweep.study.reduction import SECONDS_PER_SAMPLE, Reduce, code_version
+from sweep.study.reduction import Reduce, code_version
 
 _ATTEMPTS = 3  # at one job, without progress in between
+_POINTS_AHEAD = 2048  # that wait for a worker: enough to fill batches, and few for the memory
+_FAILURES_SHOWN = 20
 
 
 @dataclass
 class _PointRun:
     point: Point
-    ask: Ask
-    lengths: dict[Key, int]
+    request: PointRequest
+    lengths: dict[Member, int]  # of the chains that have any samples
     ladder: Ladder | None
     waiting: int = 0  # chains that are still running
     failed: bool = False
     setbacks: int = 0
-    deaths: dict[Key, int] = field(default_factory=dict)
 
 
 class Driver:
@@ -38,108 +42,139 @@ class Driver:
     def __init__(
         self, plan: Plan, dispatcher: Dispatcher, publisher: Publisher, reporter: Reporter
     ):
-        self.plan, self.store = plan, plan.store
+        self.plan, self.store = plan, publisher.store
         self.dispatcher, self.publisher, self.reporter = dispatcher, publisher, reporter
         self._code, self._bytes = code_version(plan.model), plan.store_bytes
         self._failures: list[Failure] = []
-        self._done = self._left = self._shown = 0.0
-        self._finished = 0
+        self._running: dict[Key, _PointRun] = {}
+        self._ready: list[Course] = []  # not in a job yet
+        # Points are taken from the end: the longest first, and equals in their order.
+        self._later = sorted(plan.by_point, key=self._cost, reverse=True)[::-1]
 
     def run(self) -> None:
-        for key, ask in self.plan.asks.items():
-            record = self.store.records.get(key)
-            decided = (
-                record and record.answers(ask) and record.recipe == (ask.discard, None, self._code)
-            )
-            ladder = (
-                Ladder(ask, max(ask.lengths.values())) if ask.precision and not decided else None
-            )
-            self._advance_all(
-                _PointRun(self.store.manifest.point(key), ask, self.plan.stored[key], ladder), False
-            )
+        self._tick()
         self.dispatcher.drain(self._tick)
         if self._failures:
             more = f" (and {len(self._failures) - 1} more)" * (len(self._failures) > 1)
             kind = InputError if all(f.kind == "input" for f in self._failures) else SweepError
             raise kind(f"{self._failures[0].message}{more}")
 
+    def _cost(self, key: Key) -> float:
+        planned = self.plan.by_point[key]
+        return _roughly(planned.pace * max(planned.request.lengths.values()))
+
     def _tick(self) -> None:
+        threads = self.dispatcher.threads
+        while self._later and len(self._running) < _POINTS_AHEAD + WIDTH * threads:
+            self._begin(self._later.pop())
+        # Full bundles cost the least CPU time, but not at the price of idle workers.
+        most = min(math.ceil(self.plan.chains / threads), WIDTH)
+        for job in bundles(self._ready, self.plan.by_point, most):
+            self._advance(job)
+        self._ready.clear()
+        self.dispatcher.feed()
         self.publisher.now_and_then()
-        if (now := time.monotonic()) > self._shown + 0.2 and self.dispatcher.pool:
-            self._shown, points = now, f"{self._finished:,} of {self.plan.points:,}"
-            self.reporter.show(self._done, max(self._left, 0), points, self.dispatcher.pool.workers)
+        ended = self.plan.points - len(self._later) - len(self._running)
+        left = self.dispatcher.seconds_left * (1 + len(self._later) / max(len(self._running), 1))
+        self.reporter.show(self.dispatcher.seconds_done, left, ended, self.dispatcher.workers)
+
+    def _begin(self, key: Key) -> None:
+        request, record = self.plan.by_point[key].request, self.store.records.get(key)
+        recipe = Recipe(request.discard, None, self._code)
+        decided = record and record.answers(request) and record.recipe == recipe
+        climbing = request.precision and not decided
+        ladder = Ladder(request, max(request.lengths.values())) if climbing else None
+        lengths = dict(self.plan.by_point[key].stored)
+        self._running[key] = _PointRun(self.store.manifest.point(key), request, lengths, ladder)
+        self._advance_all(self._running[key], checked=False)
 
     def _advance_all(self, run: _PointRun, checked: bool) -> None:
-        for key, asked in run.ask.lengths.items():
-            stored = run.lengths[key]
+        for member, asked in run.request.lengths.items():
+            stored = run.lengths.get(member, 0)
             target = max(run.ladder.length if run.ladder and asked else asked, stored)
             if target > (stored if checked else 0):
-                name = self.store.manifest.chain(run.point, key)
-                job = Advance(name, target, self.plan.pace[run.point.key], stored, checked)
+                name = self.store.manifest.chain(run.point, member)
                 self.publisher.reach(target)
-                self._left += job.seconds + SECONDS_PER_SAMPLE * (target - stored)
+                self._ready.append(Course(name, target, stored, checked))
                 run.waiting += 1
-                self._advance(run, job)
         if not run.waiting:
             self._reduce(run, run.ladder.length if run.ladder else None)
 
-    def _advance(self, run: _PointRun, job: Advance, alone: bool = False) -> None:
-        # Ranked by its whole length, a chain keeps its place, and points finish one after another.
-        rank = float(f"{job.target * job.pace:.2g}") * (
-            1 + 1e-6 * (job.checked and job.samples > 0)
-        )
-        self.dispatcher.add(job, functools.partial(self._advanced, run, job), rank, alone)
+    def _advance(self, job: Advance, deaths: int = 0, alone: bool = False) -> None:
+        # Ranked by its whole length, a bundle keeps its place, and points finish one after another.
+        begun = job.courses[0].checked and job.courses[0].samples > 0
+        rank = _roughly(job.courses[0].target * job.pace)
+        then = functools.partial(self._advanced, job, deaths)
+        self.dispatcher.add(job, then, math.nextafter(rank, math.inf) if begun else rank, alone)
 
-    def _advanced(self, run: _PointRun, job: Advance, outcome: Advance | Failure) -> None:
-        key = job.name.key
+    def _advanced(self, job: Advance, deaths: int, outcome: Advance | Failure) -> None:
         if isinstance(outcome, Failure):
-            if outcome.kind == "killed" and self._worth_another_try(run, job):
-                self._advance(run, job, alone=True)
-                return
-            self._fail(run, outcome, f"chain {job.name}")
-            self._left -= job.seconds
-        else:
-            for repair in outcome.repairs:
-                self.reporter.say(f"Recomputing: {repair}")
-            progress = job.seconds - (0 if outcome.done else outcome.seconds)
-            self._done, self._left = self._done + max(progress, 0), self._left - progress
-            run.lengths[key] = outcome.samples
-            if not outcome.done:
-                self._advance(run, outcome)
-                return
-        run.waiting -= 1
-        if not run.waiting and not run.failed:
-            self._reduce(run, run.ladder.length if run.ladder else None)
+            self._retry(job, deaths, outcome)
+            return
+        for repair in outcome.repairs:
+            self.reporter.say(f"Recomputing: {repair}")
+        if left := tuple(course for course in outcome.courses if not course.done):
+            self._advance(Advance(left, outcome.pace))
+        for course in outcome.courses:
+            if course.done:
+                run = self._running[course.name.point.key]
+                run.lengths[course.name.member] = course.samples
+                self.publisher.reach(course.samples)  # it may have been longer than was known
+                self._chain_ended(run)
 
-    def _worth_another_try(self, run: _PointRun, job: Advance) -> bool:
-        """Walltimes and preemption kill workers under a sound chain, which still gets on."""
-        key, stored = job.name.key, self.store.chain(run.point, job.name.key).lengths()
-        progressed = bool(stored) and stored[0] > run.lengths[key]
-        run.lengths[key] = stored[0] if progressed else run.lengths[key]
-        run.deaths[key] = 0 if progressed else run.deaths.get(key, 0) + 1
-        if not progressed:  # the workers may not live as long as a task lasts
-            self.dispatcher.seconds = max(
-                self.dispatcher.seconds / 4, min(self.dispatcher.seconds, 1)
-            )
-        return run.deaths[key] < _ATTEMPTS
+    def _retry(self, job: Advance, deaths: int, failure: Failure) -> None:
+        """Walltimes and preemption kill workers under a sound bundle, which still gets on.
+
+        Otherwise its chains are tried one by one, so that only the one to blame fails.
+        """
+        first = job.courses[0]
+        if failure.kind == "killed" and (len(job.courses) == 1 or job.seconds > TINY_SECONDS):
+            if (stored := self.store.checkpoints().length(first.name)) > first.samples:
+                job = replace(job, courses=(replace(first, samples=stored), *job.courses[1:]))
+                deaths = 0
+            else:
+                deaths += 1
+                self.dispatcher.shorten()  # the workers may not live as long as a task lasts
+            if deaths < _ATTEMPTS:
+                self._advance(job, deaths, alone=True)
+                return
+        if len(job.courses) > 1:
+            for single in bundles(job.courses, self.plan.by_point, most=1):
+                self._advance(single, alone=failure.kind == "killed")
+        else:
+            self._fail(run := self._running[first.name.point.key], failure, f"chain {first.name}")
+            self._chain_ended(run)
+
+    def _chain_ended(self, run: _PointRun) -> None:
+        run.waiting -= 1
+        if not run.waiting and run.failed:
+            self._end(run)
+        elif not run.waiting:
+            self._reduce(run, run.ladder.length if run.ladder else None)
 
     def _reduce(self, run: _PointRun, limit: int | None) -> None:
         lengths = {
-            key: n
-            for key, n in run.lengths.items()
-            if n and (limit is None or run.ask.lengths[key])
+            member: run.lengths[member]
+            for member in sorted(run.lengths)  # sums must not depend on the store's history
+            if limit is None or run.request.lengths[member]
         }
-        chains = {self.store.manifest.chain(run.point, key): n for key, n in lengths.items()}
-        job = Reduce(run.point, chains, run.ask.discard, self._code, limit=limit)
-        record = self.store.records.get(run.point.key)
-        if (
-            not run.ladder
-            and record
-            and (_nonzero(record.lengths), record.recipe) == (lengths, job.recipe)
-        ):
-            self._finished += 1
+        chains = {self.store.manifest.chain(run.point, m): n for m, n in lengths.items()}
+        job = Reduce(run.point, chains, Recipe(run.request.discard, None, self._code), limit)
+        if not run.ladder and self._is_reduced(run.point, lengths, job.recipe):
+            self._end(run)
         else:
             self.dispatcher.add(job, functools.partial(self._reduced, run, job), math.inf)
+
+    def _is_reduced(self, point: Point, lengths: dict[Member, int], recipe: Recipe) -> bool:
+        record = self.store.records.get(point.key)
+        if not record or (record.lengths, record.recipe) != (lengths, recipe):
+            return False
+        try:
+            if record.arrays is not None:
+                read_arrays(self.store.files, point, record.arrays)
+        except DamageError:
+            return False
+        return True
 
     def _reduced(self, run: _PointRun, job: Reduce, outcome: Record | Failure) -> None:
         if isinstance(outcome, Failure):
@@ -148,41 +183,42 @@ class Driver:
                 self._advance_all(run, checked=False)
             else:
                 self._fail(run, outcome, f"point {run.point}")
+                self._end(run)
             return
-        self._done, self._left = (
-            self._done + job.seconds,
-            self._left - SECONDS_PER_SAMPLE * sum(job.chains.values()),
-        )
         if ladder := run.ladder:
             if ladder.climb(outcome):
                 self._lengthen(run, ladder)
                 return
-            if outcome.lengths != _nonzero(run.lengths) and job.limit:  # earlier runs stored more
+            if outcome.lengths != run.lengths and job.limit:  # earlier runs stored more
                 self._reduce(run, None)
                 return
             outcome = replace(outcome, advice=f"{outcome.advice} {ladder.remark(outcome)}".strip())
-        self.publisher.add(run.point.key, replace(outcome, goal=run.ask.goal))
-        self._finished += 1
+        self.publisher.add(run.point.key, replace(outcome, goal=run.request.goal))
+        self._end(run)
 
     def _lengthen(self, run: _PointRun, ladder: Ladder) -> None:
-        more = sum(
-            max(ladder.length - run.lengths[key], 0) for key, n in run.ask.lengths.items() if n
-        )
-        size = self._bytes + more * self.plan.sample_bytes[run.point.key]
+        asked = (member for member, length in run.request.lengths.items() if length)
+        more = sum(max(ladder.length - run.lengths[member], 0) for member in asked)
+        size = self._bytes + more * self.plan.by_point[run.point.key].sample_bytes
         if size > self.plan.max_store_size:
             reason = "the precision needs more than run.max_store_size; raise it, and run again"
             self._fail(run, Failure("error", reason), f"point {run.point}")
+            self._end(run)
         else:
             self._bytes = size
             self._advance_all(run, checked=True)
+
+    def _end(self, run: _PointRun) -> None:
+        del self._running[run.point.key]
 
     def _fail(self, run: _PointRun, failure: Failure, what: str) -> None:
         named = failure.message if failure.kind == "damage" else f"{what}: {failure.message}"
         run.failed = True
         self._failures.append(replace(failure, message=named))
-        if len(self._failures) <= 20:
+        if len(self._failures) <= _FAILURES_SHOWN:
             self.reporter.say(f"Failed: {named}")
 
 
-def _nonzero(lengths: dict[Key, int]) -> dict[Key, int]:
-    return {key: n for key, n in lengths.items() if n}
+def _roughly(seconds: float) -> float:
+    """To two digits, so that the noise of a timing does not shuffle equal points."""
+    return float(f"{seconds:.2g}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from sweep.errors import InputError
-from sweep.store.manifest import Manifest
+from sweep.store.manifest import Manifest, digest, update_of
 from sweep.study.same_model import with_model
 from sweep.version import __version__
 from sweep.workflow.definition import MAX_CHAINS, Workflow
@@ -27,6 +27,9 @@ def extended(
         raise InputError(
             f"grid: the store would span {manifest.cells:,} points, and the limit is {MAX_CHAINS:,}"
         )
+    if old is None:
+        study = manifest.model, manifest.code, manifest.trial, manifest.fixed, manifest.chunk
+        manifest = replace(manifest, study=digest(study))
     run = [workflow.request for workflow in workflows]
     return replace(
         manifest,
@@ -45,20 +48,13 @@ def _empty(workflows: Sequence[Workflow]) -> Manifest:
     # A checkpoint repeats the last chunk, so chunks should be short; but each is a file.
     chunk = min(max(2 ** (longest // 16).bit_length(), 2**14 if longest < 2**14 else 2**16), 2**20)
     return Manifest(
+        study="",
         model=first.model.name,
         code="",
-        stream=1,
         size=first.model.size,
         fixed=first.fixed,
         axes={name: [] for name in first.request.grid},
-        seeds=[],
-        starts=[],
-        measure_every={},
         chunk=chunk,
-        samples=1,
-        series={},
-        results={},
-        labels={},
     )
 
 
@@ -72,12 +68,21 @@ def _check(manifest: Manifest, workflow: Workflow) -> None:
         if stored is ... or json.dumps(stored) != json.dumps(value):
             shown = f"{stored!r}, not {value!r}" if len(repr(value)) < 40 else "another value"
             raise InputError(f"model.{name}: the store has {shown}; {_NEW_STORE}")
-    for size, every in workflow.measure_every.items():
-        if (stored := manifest.measure_every.get(size, every)) != every:
-            at = f" for {manifest.size} = {size}" if size else ""
-            raise InputError(
-                f"run.measure_every: the store has {stored}{at}, not {every}; {_NEW_STORE}"
-            )
+    for key in "measure_every", "snapshot_every":
+        for size, every in getattr(workflow, key).items():
+            if (stored := getattr(manifest, key).get(size, every)) != every:
+                at = f" for {manifest.size} = {size}" if size else ""
+                raise InputError(
+                    f"run.{key}: the store has {stored or 'none'}{at}, not {every or 'none'}; "
+                    f"{_NEW_STORE}"
+                )
+
+
+def _streams(workflow: Workflow) -> dict[str, int]:
+    """The version of the sampler under each update."""
+    model, first = workflow.model, workflow.fixed | next(workflow.request.points())
+    points = [first | {"update": word} for word in workflow.request.grid.get("update", ())]
+    return {update_of(values): model.stream_at(model.at(values)) for values in points or [first]}
 
 
 def _add(manifest: Manifest, workflow: Workflow) -> Manifest:
@@ -91,10 +96,13 @@ def _add(manifest: Manifest, workflow: Workflow) -> Manifest:
         seeds=_appended(manifest.seeds, request.seeds),
         starts=_appended(manifest.starts, request.starts),
         measure_every=manifest.measure_every | workflow.measure_every,
+        snapshot_every=manifest.snapshot_every | workflow.snapshot_every,
+        streams=_streams(workflow) | manifest.streams,
         series=manifest.series
         | {
             name: labels(series) | {"dtype": series.dtype}
             for name, series in workflow.series.items()
+            if not series.dims
         },
         results=manifest.results
         | {name: labels(result) for name, result in workflow.results.items()},

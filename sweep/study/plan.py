@@ -1,27 +1,49 @@
 """What a run would do and cost. Making a plan writes nothing."""
 
-import contextlib
 import math
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from sweep.errors import DamageError, InputError
+from sweep.errors import InputError
 from sweep.execution import sandbox
+from sweep.models.bundle import WIDTH, bundle_key
 from sweep.models.protocol import Model
-from sweep.store.checkpoints import stored_sweeps
-from sweep.store.files import files_at
-from sweep.store.manifest import Ask, Key, read_manifest
-from sweep.store.records import read_records
+from sweep.store import formats
+from sweep.store.files import Files, files_at
+from sweep.store.manifest import Key, Manifest
+from sweep.store.requests import Member, PointRequest
 from sweep.store.store import Store
 from sweep.study import costs
-from sweep.study.advance import OVERHEAD
+from sweep.study.advance import SECONDS_PER_CHAIN
 from sweep.study.extension import extended
 from sweep.study.reduction import SECONDS_PER_SAMPLE
 from sweep.text import duration, size_in_bytes
 from sweep.workflow.definition import Workflow
 from sweep.workflow.printing import prints_to_stderr
+
+_BYTES_PER_CHAIN = 3000  # besides its samples
+
+
+class PointPlan(NamedTuple):
+    """One point of a run."""
+
+    request: PointRequest
+    stored: dict[Member, int]  # the samples of each chain that has any
+    pace: float  # seconds per sample of one chain or, if it rides in lanes, of its bundle
+    lanes: Hashable | None  # what it shares with the chains that may ride with it
+    sample_bytes: float
+
+    def samples_left(self, most: bool = False) -> list[int]:
+        """For each chain that has to run: up to its first length, or to the `most` allowed."""
+        left = (
+            (self.request.most if most else length) - self.stored.get(member, 0)
+            for member, length in self.request.lengths.items()
+            if length
+        )
+        return [samples for samples in left if samples > 0]
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,14 +68,13 @@ class Plan:
     cpu_seconds: float
     most_cpu_seconds: float
     store_bytes: float
-    store: Store  # with the manifest that it is going to have
-    seen: bytes | None  # the manifest that it had when the plan was made
+    files: Files
+    before: formats.Found | None  # the store when the plan was made
+    manifest: Manifest  # that it is going to have
+    mixed: bool  # whether it holds checkpoints of points that it does not know
     model: Model
     workflows: Sequence[Workflow]
-    asks: dict[Key, Ask]
-    stored: dict[Key, dict[Key, int]]  # samples, by point and chain
-    pace: dict[Key, float]  # seconds per sample
-    sample_bytes: dict[Key, float]
+    by_point: dict[Key, PointPlan]
 
     def __repr__(self) -> str:
         left = "" if self.unfinished == self.chains else f", {self.unfinished:,} still to run"
@@ -67,15 +88,21 @@ class Plan:
                 f"{size} at first",
             )
         return (
-            f"model     {self.model.name}\n"
+            f"model     {self.model.name}\n{self._description()}"
             f"chains    {self.chains:,} at {self.points:,} point{'s' * (self.points > 1)}{left}\n"
             f"CPU time  {cpu}\n"
-            f"store     {self.store.files.location}, {size}"
+            f"store     {self.files.location}, {size}"
         )
+
+    def _description(self) -> str:
+        first = self.manifest.point(next(iter(self.by_point)))
+        p = self.model.at(self.manifest.fixed | first.along)
+        lines = self.model.describe(p).splitlines() if self.model.describe else []
+        return "".join(f"          {line}\n" for line in lines)
 
     def asked(self) -> set[tuple[Any, ...]]:
         """The points asked for, as their values along the axes."""
-        return {tuple(self.store.manifest.point(key).along.values()) for key in self.asks}
+        return {tuple(self.manifest.point(key).along.values()) for key in self.by_point}
 
     @property
     def max_store_size(self) -> int:
@@ -89,73 +116,81 @@ def make_plan(
 ) -> Plan:
     """Check workflows against their store, and measure what they will cost."""
     files, model = files_at(location), workflows[0].model
-    seen, old = files.get("zarr.json"), read_manifest(files)
-    manifest = extended(old, workflows, accept_code_change)
-    store = Store(files, manifest, {})
-    with contextlib.suppress(DamageError):  # the points are then reduced again
-        store.records = read_records(files) if old else {}
-    on_disk = stored_sweeps(files) if old else {}
-
-    points = {key: manifest.point(key) for key in manifest.asks}
-    stored = {
-        key: {
-            chain: max(
-                on_disk.get(".".join(map(str, key + chain)), 0) // points[key].every,
-                store.known_length(key, chain),
-            )
-            for chain in ask.lengths
-        }
-        for key, ask in manifest.asks.items()
-    }
-    asks = {key: manifest.asks[key] for key in manifest.asked_by(manifest.runs[-1])}
-    final = {
-        key: [max(n, stored[key][c]) for c, n in ask.lengths.items()]
-        for key, ask in manifest.asks.items()
-    }
-    store.manifest = replace(manifest, samples=max(max(lengths) for lengths in final.values()))
-
-    values = {key: manifest.fixed | point.along for key, point in points.items()}
-    sample_bytes = {key: costs.sample_bytes(model, model.at(values[key])) for key in points}
-    store_bytes = sum(
-        sample_bytes[key] * (n + n % manifest.chunk) + 3000
-        for key, lengths in final.items()
-        for n in lengths
-    )
+    before = formats.read_manifest(files)
+    manifest = extended(before.manifest if before else None, workflows, accept_code_change)
+    stored, mixed = _stored(Store(files, before, forgiving=True)) if before else ({}, False)
+    asked, longest, store_bytes = manifest.requested_by(manifest.runs[-1]), 1, 0.0
+    by_point: dict[Key, PointPlan] = {}
+    kinds: dict[Hashable, Hashable] = {}  # one copy of each
+    for key, request in manifest.requested.items():
+        point, has = manifest.point(key), stored.get(key, _NOTHING)
+        p = model.at(manifest.fixed | point.along)
+        size = costs.sample_bytes(model, p)
+        final = [max(length, has.get(member, 0)) for member, length in request.lengths.items()]
+        store_bytes += sum(size * (n + n % manifest.chunk) + _BYTES_PER_CHAIN for n in final)
+        longest = max(longest, *final)
+        if key in asked:
+            lanes = kinds.setdefault(lanes := bundle_key(model, p), lanes)
+            by_point[key] = PointPlan(request, has, point.every, lanes, size)
+            if model.stream_at(p) != point.stream and by_point[key].samples_left():
+                raise InputError(
+                    "store: another version of the sampler wrote it, "
+                    "so it can be read but not extended; use a new store"
+                )
     _check_size(workflows, store_bytes)
-
-    per_sweep = costs.sweep_seconds(
-        model, [values[key] for key in asks], workflows[0].request.starts[0]
-    )
-    pace = {
-        key: s * points[key].every + SECONDS_PER_SAMPLE / 2
-        for key, s in zip(asks, per_sweep, strict=True)
-    }
-    left = [
-        (key, n - stored[key][c], ask.most - stored[key][c])
-        for key, ask in asks.items()
-        for c, n in ask.lengths.items()
-        if n
-    ]
-
-    def seconds(key: Key, samples: int) -> float:
-        return 2 * OVERHEAD + samples * (pace[key] + SECONDS_PER_SAMPLE) if samples > 0 else 0
-
+    _add_paces(by_point, model, manifest, workflows[0].request.starts[0])
     return Plan(
-        points=len(asks),
-        chains=len(left),
-        unfinished=sum(least > 0 for _, least, _ in left),
-        cpu_seconds=sum(seconds(key, least) for key, least, _ in left),
-        most_cpu_seconds=sum(seconds(key, most) for key, _, most in left),
+        points=len(by_point),
+        chains=sum(sum(map(bool, point.request.lengths.values())) for point in by_point.values()),
+        unfinished=sum(len(point.samples_left()) for point in by_point.values()),
+        cpu_seconds=_cpu_seconds(list(by_point.values()), most=False),
+        most_cpu_seconds=_cpu_seconds(list(by_point.values()), most=True),
         store_bytes=store_bytes,
-        store=store,
-        seen=seen,
+        files=files,
+        before=before,
+        manifest=replace(manifest, samples=longest),
+        mixed=mixed,
         model=model,
         workflows=workflows,
-        asks=asks,
-        stored=stored,
-        pace=pace,
-        sample_bytes=sample_bytes,
+        by_point=by_point,
     )
+
+
+_NOTHING: dict[Member, int] = {}
+
+
+def _stored(store: Store) -> tuple[dict[Key, dict[Member, int]], bool]:
+    """The lengths of all chains, and whether the store has checkpoints of other points."""
+    checkpoints, lengths = store.checkpoints().survey(), {}
+    strangers = checkpoints.identities() if store.format == formats.FORMAT else set()
+    for point in map(store.manifest.point, store.manifest.requested):
+        lengths[point.key] = store.lengths(point, checkpoints)
+        strangers.discard(point.identity)
+    return lengths, bool(strangers)
+
+
+def _add_paces(
+    by_point: dict[Key, PointPlan], model: Model, manifest: Manifest, start: str
+) -> None:
+    """Time the points that may have to run. Until now, a pace counts sweeps."""
+    values = [manifest.fixed | manifest.point(key).along for key in by_point]
+    for key, seconds in zip(by_point, costs.sweep_seconds(model, values, start), strict=True):
+        pace = by_point[key].pace * seconds + SECONDS_PER_SAMPLE / 2
+        by_point[key] = by_point[key]._replace(pace=pace)
+
+
+def _cpu_seconds(points: Sequence[PointPlan], most: bool) -> float:
+    """Chains in lanes share their pace, with as many others as there are."""
+    riders, seconds = Counter[Any](), 0.0
+    for point in points:
+        riders[point.lanes] += len(point.samples_left(most))
+    for point in points:
+        if left := point.samples_left(most):
+            count = riders[point.lanes]
+            share = 1 if point.lanes is None else math.ceil(count / WIDTH) / count
+            seconds += sum(left) * (share * point.pace + SECONDS_PER_SAMPLE)
+            seconds += 2 * SECONDS_PER_CHAIN * len(left)
+    return seconds
 
 
 def _check_size(workflows: Sequence[Workflow], size: float) -> None:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sweep.store.manifest import Ask
 from sweep.store.records import Record
+from sweep.store.requests import PointRequest
 
 RUNGS_PER_DOUBLING = 4
 _MAX_LEAP = 8
@@ -20,15 +20,15 @@ _MAX_LEAP = 8
 class Ladder:
     """One point's climb. `length` is the rung that it is to reach next, in samples."""
 
-    ask: Ask
+    request: PointRequest
     length: int
     stuck: int = 0  # rungs in a row at which a chain was stuck
 
     def shortfall(self, record: Record) -> float:
         """How many times as long the chains should be; at most 1 if the goal is met."""
         errors = [
-            record.numbers[1, record.names.index(name)] / goal
-            for name, goal in self.ask.precision.items()
+            record.error[record.names.index(name)] / goal
+            for name, goal in self.request.precision.items()
             if name in record.names
         ]
         imprecise = float(np.nanmax([0.0, *errors])) ** 2
@@ -39,20 +39,20 @@ class Ladder:
     def climb(self, record: Record) -> bool:
         """Choose the next rung from the record at this one. Returns False at the end."""
         shortfall, self.stuck = self.shortfall(record), self.stuck + 1 if record.stuck else 0
-        if shortfall <= 1 or self.length >= self.ask.most or self.hopeless:
+        if shortfall <= 1 or self.length >= self.request.most or self.hopeless:
             return False
         # An error is uncertain itself: from far away, aim short, and look again on the way.
         leap = 4 if record.stuck else min(shortfall / 2 if shortfall > 4 else shortfall, _MAX_LEAP)
         rung = math.ceil(RUNGS_PER_DOUBLING * math.log2(self.length * leap) + 0.01)
         self.length = min(
-            max(round(2 ** (rung / RUNGS_PER_DOUBLING)), self.length + 1), self.ask.most
+            max(round(2 ** (rung / RUNGS_PER_DOUBLING)), self.length + 1), self.request.most
         )
         return True
 
     @property
     def hopeless(self) -> bool:
         """Stuck throughout a 64-fold growth, unless that was a tiny part of the budget."""
-        return self.stuck >= 7 or (self.stuck >= 4 and 256 * self.length >= self.ask.most)
+        return self.stuck >= 7 or (self.stuck >= 4 and 256 * self.length >= self.request.most)
 
     def remark(self, record: Record) -> str:
         """What to say of a point that ends short of its goal."""

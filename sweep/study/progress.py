@@ -11,7 +11,8 @@ from sweep.text import duration
 class Reporter:
     """Shows how far a run is, for the length of a `with` block."""
 
-    def __init__(self, enabled: bool = True) -> None:
+    def __init__(self, points: int, enabled: bool = True) -> None:
+        self._points = points
         self._console = Console(
             stderr=True, quiet=not enabled, markup=False, highlight=False, soft_wrap=True
         )
@@ -40,12 +41,12 @@ class Reporter:
     def say(self, text: str) -> None:
         self._console.print(text)
 
-    def show(self, done: float, left: float, points: str, workers: int) -> None:
-        """`done` and `left` are amounts of work in this run."""
+    def show(self, done: float, left: float, ended: int, workers: int) -> None:
+        """`done` and `left` are amounts of work in this run, and `ended` counts its points."""
         now = time.monotonic()
         if workers and self._working_since is None:
             self._working_since = self._began if done else now
-        text = f"{points} points, " + (
+        text = f"{ended:,} of {self._points:,} points, " + (
             f"{workers} worker{'s' * (workers > 1)}" if workers else "waiting for workers"
         )
         if done > 0 and self._working_since is not None:

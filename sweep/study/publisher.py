@@ -3,56 +3,80 @@
 import time
 from dataclasses import replace
 
-from sweep.store.claim import Claim
-from sweep.store.manifest import Key
-from sweep.store.records import Record, write_records
+from sweep.store import formats
+from sweep.store.arrays import prune_arrays
+from sweep.store.files import Files
+from sweep.store.manifest import Key, Manifest
+from sweep.store.records import Record
 from sweep.store.store import Store
 
 
+class _Schedule:
+    """When to repeat a chore: at most every `seconds`, and for at most a `share` of the time."""
+
+    def __init__(self, seconds: float, share: float) -> None:
+        self._seconds, self._share, self._next = seconds, share, 0.0
+        self.needed = False
+
+    def is_due(self) -> bool:
+        return self.needed and time.monotonic() > self._next
+
+    def note_done(self, began: float) -> None:
+        self.needed = False
+        self._next = began + max(self._seconds, (time.monotonic() - began) / self._share)
+
+
 class Publisher:
-    """Writes new results soon, but spends only a small part of its time on that."""
+    """Writes new results soon, but spends only a small part of its time on that.
 
-    def __init__(self, store: Store, claim: Claim) -> None:
-        self.store, self._claim = store, claim
-        self._unsaved = self._unshown = False
-        self._next_save = self._next_show = 0.0
+    It begins by upgrading the store as it was `before`, and giving it the new `manifest`.
+    """
 
-    def describe(self) -> None:
-        """Write the manifest."""
-        self._claim.confirm()
-        self.store.manifest.write(self.store.files)
-        self._unshown = True
+    def __init__(self, files: Files, before: formats.Found | None, manifest: Manifest) -> None:
+        if before:
+            formats.upgrade(files, before)
+        self.store = Store(files, formats.Found(formats.FORMAT, manifest), forgiving=True)
+        self._saving, self._showing = _Schedule(1.0, 0.03), _Schedule(30.0, 0.01)
+        self._arrays: dict[Key, int] = {}  # of the records that are not saved yet
+        self.describe(manifest)
+
+    def describe(self, manifest: Manifest) -> None:
+        """Write a new manifest."""
+        self.store.manifest = replace(manifest, generation=max(manifest.generation, 1) + 1)
+        formats.write_manifest(self.store.files, self.store.manifest)
+        self._showing.needed = True
 
     def reach(self, samples: int) -> None:
         """Make room along the sample axis, before any chain needs it."""
         if samples > self.store.manifest.samples:
-            self.store.manifest = replace(self.store.manifest, samples=samples)
-            self.describe()
+            self.describe(replace(self.store.manifest, samples=samples))
 
-    def add(self, point: Key, record: Record) -> None:
-        self.store.records[point] = record
-        self._unsaved = self._unshown = True
+    def add(self, key: Key, record: Record) -> None:
+        self.store.records.put(key, record)
+        self._saving.needed = self._showing.needed = True
+        if record.arrays is not None:
+            self._arrays[key] = record.arrays
 
     def now_and_then(self) -> None:
-        if self._unsaved and (began := time.monotonic()) > self._next_save:
+        if self._saving.is_due():
             self.save()
-            self._next_save = began + max(1.0, 30 * (time.monotonic() - began))
-        if self._unshown and (began := time.monotonic()) > self._next_show:
+        if self._showing.is_due():
             self.show()
-            self._next_show = began + max(30.0, 100 * (time.monotonic() - began))
 
     def save(self) -> None:
         """Write the records."""
-        if self._unsaved:
-            self._claim.confirm()
-            write_records(self.store.files, self.store.records)
-            self._unsaved = False
+        began = time.monotonic()
+        self.store.records.save(self.store.files)
+        while self._arrays:
+            key, checksum = self._arrays.popitem()
+            prune_arrays(self.store.files, self.store.manifest.point(key), checksum)
+        self._saving.note_done(began)
 
     def show(self) -> None:
         """Write the groups that plain xarray opens."""
         from sweep.store import groups  # zarr is slow to import, and the workers need not wait
 
-        self._claim.confirm()
+        began = time.monotonic()
         groups.write_series_metadata(self.store.files, self.store.manifest)
         groups.write_results(self.store)
-        self._unshown = False
+        self._showing.note_done(began)

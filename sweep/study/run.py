@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 from sweep.errors import InputError, SweepError
 from sweep.execution.dispatch import Dispatcher
 from sweep.execution.where import Where, compute_on
+from sweep.store import formats
 from sweep.store.claim import Claim
 from sweep.store.files import files_at
+from sweep.store.store import Store
 from sweep.study.context import Context
 from sweep.study.driver import Driver
 from sweep.study.plan import Plan, make_plan
@@ -91,20 +93,22 @@ def _one_store(given: Any, store: Location | None) -> tuple[list[Workflow], str]
 
 def execute(plan: Plan, where: Where, progress: bool = True) -> "xr.Dataset":
     """Carry a plan out, and return the results that it asks for."""
-    store, reporter = plan.store, Reporter(progress)
+    reporter = Reporter(plan.points, progress)
     reporter.say(repr(plan))
-    context = Context.of(store, plan.model)
+    planned = Store(plan.files, formats.Found(formats.FORMAT, plan.manifest))
+    context = Context.of(planned, plan.model)
     try:
-        with where.pool(plan.chains) as pool, Claim(store.files) as claim, reporter:
-            if store.files.get("zarr.json") != plan.seen:
-                raise SweepError(f"{store.files.location} is busy: another run has just changed it")
-            publisher = Publisher(store, claim)
-            publisher.describe()
+        with where.pool(plan.chains) as pool, Claim(plan.files) as claim, reporter:
+            if formats.read_manifest(plan.files) != plan.before:
+                raise SweepError(f"{plan.files.location} is busy: another run has just changed it")
+            publisher = Publisher(claim.files, plan.before, plan.manifest)
+            if plan.mixed:
+                publisher.store.remove_stray_chunks()
             # Tasks shorter than the limit keep the progress moving and the workers evenly loaded.
             limit = min(workflow.checkpoint_seconds for workflow in plan.workflows)
             expected = plan.most_cpu_seconds / max(pool.tend(), 1)
             dispatcher = Dispatcher(
-                replace(context, claim=claim.key), pool, min(limit, max(2, expected / 30))
+                replace(context, gate=claim.gate), pool, min(limit, max(2, expected / 30))
             )
             try:
                 Driver(plan, dispatcher, publisher, reporter).run()
@@ -118,7 +122,7 @@ def execute(plan: Plan, where: Where, progress: bool = True) -> "xr.Dataset":
             publisher.show()
     except OSError as error:
         raise SweepError(
-            f"cannot write to {store.files.location}: {error.strerror or error}"
+            f"cannot write to {plan.files.location}: {error.strerror or error}"
         ) from None
     except KeyboardInterrupt:
         reporter.say("Stopped. What is done is stored: run the same again to go on.")
@@ -128,6 +132,6 @@ def execute(plan: Plan, where: Where, progress: bool = True) -> "xr.Dataset":
 
     requests = [workflow.request for workflow in plan.workflows]
     asked = {
-        name: sorted({v for r in requests for v in r.grid[name]}) for name in store.manifest.axes
+        name: sorted({v for r in requests for v in r.grid[name]}) for name in plan.manifest.axes
     }
-    return results(store).sel(asked)
+    return results(publisher.store).sel(asked)

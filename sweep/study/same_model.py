@@ -95,11 +95,12 @@ def _declared(workflow: Workflow, point: dict[str, Any]) -> dict[str, str]:
 
 def _check_series(manifest: Manifest, workflow: Workflow) -> None:
     """Refuse what would misread the stored samples."""
-    if list(manifest.series) != list(workflow.series):
+    scalars = {name: series for name, series in workflow.series.items() if not series.dims}
+    if list(manifest.series) != list(scalars):
         raise InputError(
             f"model: the store has the series {', '.join(manifest.series)}; {_NEW_STORE}"
         )
-    for name, series in workflow.series.items():
+    for name, series in scalars.items():
         if np.dtype(stored := manifest.series[name]["dtype"]) != np.dtype(series.dtype):
             raise InputError(f"model: the store has the series {name} as {stored}; {_NEW_STORE}")
     for name, dims in _declared(workflow, manifest.trial.get("point", {})).items():

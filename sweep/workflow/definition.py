@@ -25,6 +25,7 @@ FIRST_SAMPLES = 1024  # where a run to a precision begins, unless `sweeps` says 
 _RUN = (
     "sweeps",
     "measure_every",
+    "snapshot_every",
     "discard",
     "max_store_size",
     "precision",
@@ -76,6 +77,7 @@ class Workflow:
         ]
         by_size = functools.partial(_by_size, self.model.size, sizes)
         self.measure_every = by_size("measure_every", settings.get("measure_every", 1), Count)
+        self.snapshot_every = _snapshots(settings, by_size, self.measure_every)
         self.max_store_size = int(
             scalar("run.max_store_size", settings.get("max_store_size", "100 GB"), ByteSize)
         )
@@ -204,6 +206,17 @@ def _by_size(size: str, sizes: list[str], key: str, given: Any, kind: Any) -> By
     if missing := [value for value in sizes if value not in entries]:
         raise InputError(f"run.{key}: there is no entry for {size} = {', '.join(missing)}")
     return {value: scalar(f"run.{key}.{value}", entries[value], kind) for value in sizes}
+
+
+def _snapshots(settings: dict[str, Any], by_size: Any, every: BySize) -> BySize:
+    """Sweeps per snapshot; 0 for none."""
+    found: BySize = by_size("snapshot_every", settings.get("snapshot_every", 0), _Natural)
+    for size, sweeps in found.items():
+        if sweeps % every[size]:
+            raise InputError(
+                f"run.snapshot_every: {sweeps} is not a multiple of measure_every, {every[size]}"
+            )
+    return found
 
 
 def _lengths(

@@ -1,0 +1,56 @@
+"""From the bins in a point's checkpoints to its array-valued results."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sweep.errors import InputError
+from sweep.models.protocol import Dims, Model, Named, Parameters, Result
+from sweep.statistics.arrays import ArrayEstimator, Means, RunningBins
+from sweep.store.arrays import ArrayResult
+
+
+@np.errstate(all="ignore")
+def array_results(
+    model: Model, p: Parameters, chains: Sequence[RunningBins], first: int, tau: float
+) -> dict[str, ArrayResult]:
+    """The results after a cut of `first` samples; none if that leaves no whole bin."""
+    estimator, found = ArrayEstimator(chains, first, tau), {}
+    results = model.array_results_at(p, [name for name, shape in chains[0].shapes.items() if shape])
+    series = {name: one.dims for name, one in model.series_at(p).items() if one.dims}
+    for name, result in results.items() if estimator.samples else ():
+        value, error = estimator.estimate(partial(_evaluate, result, p))
+        dims = result.dims or _dims_of_shape(name, value.shape, series, model.shapes_at(p))
+        coordinates = _coordinates(name, dims, value.shape)
+        found[name] = ArrayResult(result.long_name, result.units, coordinates, value, error)
+    return found
+
+
+def _evaluate(result: Result, p: Parameters, means: Means) -> Any:
+    return result.function(Named(means), p)
+
+
+def _dims_of_shape(
+    name: str, shape: tuple[int, ...], series: Mapping[str, Dims], shapes: Mapping[str, Any]
+) -> Dims:
+    """Those of the series of this name or shape. Where that is ambiguous, they are its own."""
+    alike = {other: dims for other, dims in series.items() if shapes[other] == shape}
+    if name in alike:
+        return alike[name]
+    if len({tuple(_names(dims)) for dims in alike.values()}) == 1:
+        return next(iter(alike.values()))
+    return [f"{name}_{k}" for k in range(len(shape))]
+
+
+def _names(dims: Dims) -> list[str]:
+    return [dims] if isinstance(dims, str) else list(dims)
+
+
+def _coordinates(name: str, dims: Dims, shape: tuple[int, ...]) -> dict[str, Any]:
+    given = dims if isinstance(dims, Mapping) else dict(zip(_names(dims), shape, strict=False))
+    found = {dim: np.arange(x) if np.ndim(x) == 0 else np.asarray(x) for dim, x in given.items()}
+    if tuple(map(len, found.values())) != shape or len(found) != len(_names(dims)):
+        raise InputError(f"the result {name} has the shape {shape}, which does not fit its dims")
+    return found
