@@ -56,7 +56,7 @@ def random_bits(sites):
 
 
 def size_row(lattice, L, with_peers):
-    beta, shape = BETA_C[lattice], Lattice(lattice, L)
+    beta, shape = BETA_C[lattice], Lattice.named(lattice, L)
     runs = {"sweep": sampler("ising", lattice=lattice, L=L, beta=beta)}
     runs["limit"] = random_bits(shape.sites)
     if L % 2 == 0:
@@ -77,7 +77,7 @@ def variant_rows():
         values = {"lattice": "square", "L": 64, "beta": 0.44} | changes
         name = ", ".join(f"{key} = {value}" for key, value in changes.items() if key != "beta")
         runs[name] = sampler("ising", **values)
-        sites[name] = Lattice(values["lattice"], values["L"]).sites
+        sites[name] = Lattice.named(values["lattice"], values["L"]).sites
     rates = {name: sites[name] / seconds / 1e9 for name, seconds in race(runs).items()}
     return [
         {"change": k or "none", "sweep": v, "÷ square": v / rates[""]} for k, v in rates.items()

@@ -3,7 +3,9 @@
 import functools
 import math
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -18,6 +20,13 @@ MAX_AXIS = 100_000
 
 Count = Annotated[int, Interval(ge=1, le=10**15)]
 Positive = Annotated[float, Gt(0)]
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A kind of value with its own reader, ``(key, given)``, which raises `InputError`."""
+
+    read: Callable[[str, Any], Any]
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -47,6 +56,8 @@ def scalar(key: str, given: Any, kind: Any) -> Any:
     """One value, as the type `kind`. Words match whatever their case."""
     if hasattr(given, "tolist"):
         given = given.tolist()
+    if isinstance(kind, Parsed):
+        return kind.read(key, given)
     if get_origin(kind) is Literal and isinstance(get_args(kind)[0], str):
         return word(key, given, get_args(kind))
     if isinstance(given, bool) and kind is not bool:
@@ -59,6 +70,14 @@ def scalar(key: str, given: Any, kind: Any) -> Any:
         reason = "should be a finite number" if problem["input"] != problem["input"] else reason
         raise InputError(f"{key}: {_shown(problem['input'])} {reason}") from None
     return tidy(value) if isinstance(value, float) else value
+
+
+def listed(key: str, given: Any, what: str, length: int | None = None) -> list[Any]:
+    """The items of a list that is not empty, and has the `length` if one is given."""
+    items = given.tolist() if hasattr(given, "tolist") else given
+    if not isinstance(items, list | tuple) or not items or length not in (None, len(items)):
+        raise InputError(f"{key}: expected a list of {what}, not {_shown(given)}")
+    return list(items)
 
 
 def word(key: str, given: Any, known: Iterable[str]) -> str:
@@ -77,6 +96,13 @@ def tidy(value: float) -> float:
     """Remove the rounding noise of arithmetic, so that 0.1 + 0.2 is the same point as 0.3."""
     rounded = float(f"{value:.12g}")
     return (rounded if abs(rounded - value) <= 16 * math.ulp(value) else value) + 0.0
+
+
+def with_thirds(value: float) -> float:
+    """Read 0.333, 0.6667 or 0.166 as the third, sixth or twelfth that it stands for."""
+    digits = -int(Decimal(repr(value)).as_tuple().exponent)
+    meant = round(12 * value) / 12
+    return meant if digits >= 3 and abs(meant - value) < 0.9 * 10.0**-digits else value
 
 
 def axis(key: str, given: Any, kind: Any) -> list[Any]:

@@ -14,9 +14,10 @@ from scipy import stats
 from sweep import exact
 from sweep.kernels import coins, layout, random, recipes
 from sweep.kernels.simd import LANES, aligned
-from sweep.lattices.lattice import LATTICES, Lattice
+from sweep.lattices.cells import CLASSIC
+from sweep.lattices.lattice import Lattice
+from sweep.lattices.parameters import lattice_of
 from sweep.models import dynamics, packed_ising
-from sweep.models.magnet import lattice_of
 from tests.helpers import chain
 
 
@@ -60,10 +61,10 @@ def numpy_stream(state, count):
     return generator.random_raw(count)
 
 
-@given(st.sampled_from(LATTICES), st.integers(2, 7), st.booleans())
+@given(st.sampled_from(CLASSIC), st.integers(2, 7), st.booleans())
 def test_neighbours(name, L, periodic):
-    lattice = Lattice(name, L, periodic)
-    found = [sorted(row[row < lattice.sites]) for row in lattice.neighbours]
+    lattice = Lattice.named(name, L, "periodic" if periodic else "open")
+    found = [sorted(row[row < lattice.sites]) for row in lattice.neighbour_table.other]
     assert found == list(map(sorted, neighbours(lattice)))
     assert lattice.bonds == len(bonds(lattice))
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.errors import InputError, suggestion
-from sweep.lattices.lattice import LATTICES, Lattice
+from sweep.lattices.cells import LATTICES
+from sweep.lattices.lattice import Lattice
 
 MAX_ENUMERATED = 27
 
@@ -53,7 +54,7 @@ def enumerate_ising(
     for given, known in (lattice, LATTICES), (boundary, ("periodic", "open")):
         if given not in known:
             raise InputError(f"'{given}': {suggestion(given, known)}")
-    sites = Lattice(lattice, L, boundary == "periodic")
+    sites = Lattice.named(lattice, L, boundary)
     if L < 2 or (size := sites.sites) > MAX_ENUMERATED:
         raise InputError(f"L: enumeration needs L ≥ 2 and at most {MAX_ENUMERATED} sites")
     counts = _density_of_states(sites)
@@ -81,7 +82,7 @@ def _density_of_states(lattice: Lattice) -> NDArray[np.int64]:
     """The number of states with [broken bonds, up spins]. A state is a bit for each site."""
     size = lattice.sites
     by_distance: list[list[int]] = []  # bonds (i, i + distance), as [distance, mask of the i]
-    for (i, _), neighbour in np.ndenumerate(lattice.neighbours):
+    for (i, _), neighbour in np.ndenumerate(lattice.neighbour_table.other):
         if i < (other := int(neighbour)) < size:
             fits = (group for group in by_distance if group[0] == other - i and ~group[1] >> i & 1)
             if group := next(fits, None):

@@ -92,7 +92,7 @@ def colour_tables(
 def waves(lattice: Lattice, fourier: bool, staggered: bool) -> NDArray[np.int32]:
     """The weights of the measured sums. A `staggered` structure factor is about Néel order."""
     sign = 1 - 2 * lattice.parity().astype(np.int32)
-    phases = lattice.phases() if fourier else []
+    phases = [lattice.phases(q) for q in lattice.smallest_waves.q] if fourier else []
     weights = np.empty((FOURIER + 2 * len(phases), *lattice.shape), np.int32)
     weights[0], weights[1] = 1, sign
     for row, wave in enumerate((f(phase) for phase in phases for f in (np.cos, np.sin)), FOURIER):

@@ -71,10 +71,10 @@ ising = Model(
     name="ising",
     parameters={
         **magnet.PARAMETERS,
-        "coupling": Parameter(float, 1.0, "coupling J", "energy"),
         "field": Parameter(float, 0.0, "field h", "energy"),
         "acceptance": ACCEPTANCE,
     },
+    more_parameters=magnet.named_couplings,
     start=ising_chain.start,
     advance=ising_chain.advance,
     series=_series,

@@ -10,15 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.kernels.packed_loop import Sitewise
+from sweep.lattices.parameters import couplings_of, lattice_of
 from sweep.models import dynamics, packed_ising, sitewise
-from sweep.models.magnet import CLUSTER_UPDATES, lattice_of
+from sweep.models.magnet import CLUSTER_UPDATES
 from sweep.models.protocol import Named, Parameters
 from sweep.models.sitewise import State
 
 
 def is_staggered(p: Parameters) -> bool:
     """Whether the order parameter is the staggered magnetisation."""
-    return bool(p.coupling < 0 and lattice_of(p).bipartite)
+    return bool(p.coupling < 0 and not lattice_of(p).frustrated(couplings_of(p)))
 
 
 def packed_sweeps_per_wolff_sweep(p: Parameters) -> int:

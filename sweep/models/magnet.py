@@ -1,12 +1,16 @@
 """What Ising, Potts, XY and Heisenberg magnets share: their parameters and their results."""
 
 import functools
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from annotated_types import Ge
 
-from sweep.lattices.lattice import MAX_SITES, Lattice
+from sweep.errors import InputError
+from sweep.lattices import parameters as crystal
+from sweep.lattices.cells import SHELL_COUPLINGS
+from sweep.lattices.parameters import lattice_of
 from sweep.models.common import ACCEPTANCE_RATE, BETA
 from sweep.models.protocol import Named, Parameter, Parameters, Result, Series, mean_of
 
@@ -15,21 +19,43 @@ CLUSTER_UPDATES = ("wolff", "swendsen-wang")
 PARAMETERS = {
     "beta": BETA,
     "L": Parameter(Annotated[int, Ge(2)], long_name="linear size L", units="cells"),
-    "lattice": Parameter(Literal["square", "chain", "cubic", "triangular", "honeycomb"], "square"),
-    "boundary": Parameter(Literal["periodic", "open"], "periodic"),
+    "lattice": Parameter(crystal.LATTICE, "square"),
+    "shape": Parameter(crystal.SHAPE, None),
+    "boundary": Parameter(crystal.BOUNDARY, "periodic"),
+    "order": Parameter(crystal.ORDER, None),
     "update": Parameter(
         Literal["metropolis", "random-site", "wolff", "swendsen-wang"], "metropolis"
     ),
     "correlation_length": Parameter(bool, False, dynamics=False),
+    "coupling": Parameter(float, 1.0, "coupling J", "energy"),
+    "J2": Parameter(float, 0.0, "coupling J₂", "energy"),
+    "J3": Parameter(float, 0.0, "coupling J₃", "energy"),
+}
+# Names that a workflow or some magnet uses for something else.
+_NOT_COUPLINGS = {
+    *(PARAMETERS.keys() - SHELL_COUPLINGS),
+    *("T", "q", "field", "anisotropy", "acceptance", "helicity", "correlation_function"),
+    *("name", "seed", "seeds", "start", "sample", "sweep", "sweeps", "status", "level"),
 }
 
 
-def lattice_of(p: Parameters) -> Lattice:
-    """A point's lattice."""
-    return _lattice(p.lattice, p.L, p.boundary == "periodic")
+def named_couplings(values: Mapping[str, Any]) -> dict[str, Parameter]:
+    """The couplings that a cell of one's own names. It must use any other that is given."""
+    names = crystal.coupling_names(values)
+    return _couplings(names) if names else {}
 
 
-_lattice = functools.lru_cache(maxsize=4)(Lattice)
+@functools.lru_cache(maxsize=16)
+def _couplings(names: tuple[str, ...]) -> dict[str, Parameter]:
+    for name in names:
+        if name in _NOT_COUPLINGS or name.startswith("_"):
+            raise InputError(f"model.lattice.bonds: a coupling cannot be named '{name}'")
+    unused = [name for name in SHELL_COUPLINGS if name not in names]
+    return {name: Parameter(crystal.UNUSED, PARAMETERS[name].default) for name in unused} | {
+        name: Parameter(float, ..., f"coupling {name}", "energy")
+        for name in names
+        if name != "coupling"
+    }
 
 
 def size_of(p: Parameters) -> int:
@@ -39,8 +65,9 @@ def size_of(p: Parameters) -> int:
 
 def check(p: Parameters) -> None:
     """Refuse what no magnet supports."""
-    if size_of(p) > MAX_SITES:
-        raise ValueError(f"L: {p.L} gives {size_of(p):,} sites, and the limit is {MAX_SITES:,}")
+    crystal.check(p)
+    if p.order or not lattice_of(p).classic:
+        raise ValueError("lattice: the kernels serve only the classic lattices, with no `order`")
     if p.correlation_length and p.boundary != "periodic":
         raise ValueError("correlation_length: it needs periodic boundaries")
 
@@ -77,7 +104,7 @@ def results(p: Parameters, with_acceptance: bool, order: str = "") -> dict[str, 
 
     def xi(mean: Named, p: Parameters) -> Any:
         ratio = size_of(p) * mean[f"{order}m2"] / mean.S
-        return np.sqrt(ratio - 1) / lattice_of(p).smallest_wave_number()
+        return np.sqrt(ratio - 1) / lattice_of(p).smallest_waves.wave_number
 
     return {
         "energy": mean_of("e", "energy per site", "energy"),

@@ -6,7 +6,7 @@ import numpy as np
 from annotated_types import Interval
 from numpy.typing import NDArray
 
-from sweep.models.magnet import lattice_of
+from sweep.lattices.parameters import lattice_of
 from sweep.models.protocol import Parameter, Parameters, Series
 from sweep.models.sitewise import Magnet
 

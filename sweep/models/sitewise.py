@@ -17,9 +17,9 @@ from sweep.kernels.chains import site_chain
 from sweep.kernels.random import streams
 from sweep.kernels.sites import GHOST, Shape
 from sweep.lattices.lattice import Lattice
+from sweep.lattices.parameters import lattice_of
 from sweep.models import dynamics, magnet
 from sweep.models.common import ACCEPTED
-from sweep.models.magnet import lattice_of
 from sweep.models.protocol import Model, Named, Parameters, Series
 
 State = tuple[NDArray[Any], ...]
@@ -111,6 +111,7 @@ class Magnet:
         return Model(
             name=name,
             parameters={**magnet.PARAMETERS, **parameters},
+            more_parameters=magnet.named_couplings,
             start=self.start,
             advance=self.advance,
             series=series,

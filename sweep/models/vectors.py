@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.models.magnet import lattice_of
+from sweep.lattices.parameters import lattice_of
 from sweep.models.protocol import Model, Parameters, Series
 from sweep.models.sitewise import Magnet
 

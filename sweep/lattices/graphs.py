@@ -1,0 +1,54 @@
+"""Two questions about any table of neighbours: how to colour it, and whether it is frustrated."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweep.jit import kernel
+
+Table = NDArray[np.int32]
+Signs = NDArray[np.int8]
+
+
+def greedy_colours(other: Table) -> NDArray[np.uint8]:
+    """Give each site in turn the first colour that none of its earlier neighbours has."""
+    colours = np.zeros(len(other), np.uint8)
+    _colour(other, colours, np.full(other.shape[1] + 1, -1, np.int32))
+    return colours
+
+
+@kernel
+def _colour(other: Table, colours: NDArray[np.uint8], taken_at: NDArray[np.int32]) -> None:
+    for site in range(len(other)):
+        for neighbour in other[site]:
+            if neighbour < site:
+                taken_at[colours[neighbour]] = site
+        while taken_at[colours[site]] == site:
+            colours[site] += 1
+
+
+def satisfying_signs(other: Table, wanted: Signs) -> Signs | None:
+    """Spins whose product over each bond is `wanted`, where that is not 0; None if impossible.
+
+    The first site of each connected part is +1, and decides all the others.
+    """
+    signs = np.zeros(len(other), np.int8)
+    return signs if _spread(other, wanted, signs, np.empty(len(other), np.int32)) else None
+
+
+@kernel
+def _spread(other: Table, wanted: Signs, signs: Signs, stack: NDArray[np.int32]) -> bool:
+    for first in range(len(other)):
+        if signs[first]:
+            continue
+        signs[first], stack[0], waiting = 1, first, 1
+        while waiting:
+            waiting -= 1
+            site = stack[waiting]
+            for k in range(other.shape[1]):
+                neighbour, sign = other[site, k], signs[site] * wanted[site, k]
+                if sign and not signs[neighbour]:
+                    signs[neighbour], stack[waiting] = sign, neighbour
+                    waiting += 1
+                elif sign and signs[neighbour] != sign:
+                    return False
+    return True
