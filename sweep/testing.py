@@ -8,18 +8,25 @@ from typing import Any
 
 import numpy as np
 
+from sweep.errors import InputError
 from sweep.models.bundle import Chain, Samples
 from sweep.models.protocol import Model
 from sweep.store.encoding import pack, unpack
 from sweep.study.context import is_built_in
+from sweep.study.ensemble import Probe, verify
+from sweep.study.thermal import Thermal, can_reweight
+from sweep.threads import one_blas_thread
 from sweep.workflow.definition import Workflow
 from sweep.workflow.user_models import pickled
 
 
+@one_blas_thread()
 def check_model(
     model: Model, parameters: dict[str, Any] | None = None, samples: int = 24, **values: Any
 ) -> None:
     """Raise `AssertionError` unless the model replays and resumes exactly at one point.
+
+    If it has a `hamiltonian`, short runs at two β also test whether reweighting holds.
 
     Parameters
     ----------
@@ -33,6 +40,22 @@ def check_model(
     workflow = Workflow({"name": model, **(parameters or {}), **values}, run={"sweeps": samples})
     for start in workflow.request.starts:
         _check_start(model, workflow.fixed, start, samples)
+    if can_reweight(model, p := model.at(workflow.fixed)):
+        _check_reweighting(Thermal(model, p), Probe(workflow.request.starts))
+
+
+def _check_reweighting(thermal: Thermal, probe: Probe) -> None:
+    run = probe.run(thermal, thermal.p.beta, thermal.observables_of(thermal.results))
+    try:
+        tested = verify(thermal, thermal.results, [run] if run else [], probe)
+    except InputError as error:
+        raise AssertionError(str(error)) from None
+    if not tested:
+        warnings.warn(
+            "the hamiltonian was not tested, because short runs tell too little at this point; "
+            "try a smaller or hotter system",
+            stacklevel=4,
+        )
 
 
 def _check_start(model: Model, point: dict[str, Any], start: str, samples: int) -> None:
@@ -70,5 +93,5 @@ def _check_start(model: Model, point: dict[str, Any], start: str, samples: int) 
     ):
         warnings.warn(
             f"from the {start} start nothing changed; step must change the state in place",
-            stacklevel=3,
+            stacklevel=4,
         )

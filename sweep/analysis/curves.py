@@ -1,7 +1,7 @@
 """The jobs that read a store's trustworthy points, and reweight them along β."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from sweep.analysis.reading_jobs import gather
 from sweep.errors import InputError
 from sweep.execution.where import Where
-from sweep.models.protocol import Model, Named, Parameters
+from sweep.models.protocol import Model, Named
 from sweep.statistics import reweighting
 from sweep.statistics.binning import BLOCK, Floats
 from sweep.statistics.reweighting import Histogram, HistogramBuilder
@@ -18,13 +18,13 @@ from sweep.statistics.scaling import Curve
 from sweep.store.chunks import StoredChain
 from sweep.store.manifest import ChainName, Point
 from sweep.store.store import Store
-from sweep.study.context import Context
+from sweep.study.context import Context, is_built_in
+from sweep.study.ensemble import Probe, verify
 from sweep.study.reduction import SECONDS_PER_SAMPLE
+from sweep.study.thermal import Thermal, can_reweight
 
 #: The values of all axes but β.
 Others = tuple[Any, ...]
-
-_NOT_THERMAL = ("acceptance_rate",)
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,13 @@ class Collect:
     chains: dict[ChainName, int]
     first: int
     taus: tuple[float, float]  # the energy's, and the shortest of any result, in samples
+    withheld: Collection[str] = ()
+
+    @property
+    def probe(self) -> Probe:
+        """A run to test this one against may take about as long as this one did."""
+        starts = list(dict.fromkeys(name.start for name in self.chains))[:2]
+        return Probe(starts, self.point.every, sum(self.chains.values()) // (2 * len(starts)))
 
     @property
     def seconds(self) -> float:
@@ -90,23 +97,30 @@ class Reweight:
     def run(self, context: Context, deadline: float, *parts: Histogram) -> dict[str, Curve]:
         runs = parts or [point.run(context, deadline) for point in self.points]
         betas = reweighting.natural_grid(runs) if self.betas is None else self.betas
-        means, model = reweighting.reweight(runs, betas), context.model
-        p = context.parameters(self.points[0].point)
-        values = np.stack(
-            [model.derive(p._replace(beta=float(b)))(means[:, :, k]) for k, b in enumerate(betas)],
-            -1,
-        )
-        values[:, :, np.isnan(means[0, 0])] = np.nan
-        found = zip(model.results_at(p), values, strict=True)
-        return {
-            name: Curve(betas, replicas) for name, replicas in found if name not in _NOT_THERMAL
-        }
+        thermal = Thermal(context.model, context.parameters(self.points[0].point))
+        by_points = defaultdict(list)  # a point gives nothing to a result that it withholds
+        for name in thermal.results:
+            trusted = (k for k, point in enumerate(self.points) if name not in point.withheld)
+            by_points[tuple(trusted)].append(name)
+        found: dict[str, Curve] = {}
+        for chosen, names in by_points.items():
+            if chosen and not is_built_in(thermal.model):
+                verify(thermal, names, [runs[k] for k in chosen], self.points[chosen[0]].probe)
+            found |= _curves(thermal, names, [runs[k] for k in chosen], betas)
+        return found
 
 
-def can_reweight(model: Model, p: Parameters) -> bool:
-    """Whether a point samples exp(-β H) for an H that its series give."""
-    ones = Named({name: np.ones(1) for name in model.series_at(p)})
-    return bool(hasattr(p, "beta") and model.hamiltonian and model.hamiltonian(ones, p) is not None)
+def _curves(
+    thermal: Thermal, names: Sequence[str], runs: Sequence[Histogram], betas: Floats
+) -> dict[str, Curve]:
+    model, p = thermal.model, thermal.p
+    means = reweighting.reweight(runs, betas, len(thermal.observables))
+    values = np.stack(
+        [model.derive(p._replace(beta=float(b)))(means[:, :, k]) for k, b in enumerate(betas)], -1
+    )
+    values[:, :, np.isnan(means[0, 0])] = np.nan
+    found = zip(model.results_at(p), values, strict=True)
+    return {name: Curve(betas, replicas) for name, replicas in found if name in names}
 
 
 def curves(
@@ -123,7 +137,13 @@ def curves(
         if store.status(key) == "ok":
             chains = {manifest.chain(point, chain): record.lengths[chain] for chain in record.used}
             taus = np.nan_to_num(record.tau / point.every, nan=0.5)
-            job = Collect(point, chains, record.discarded // point.every, (taus[0], taus.min()))
+            job = Collect(
+                point,
+                chains,
+                record.discarded // point.every,
+                (taus[0], taus.min()),
+                tuple(record.withheld),
+            )
             groups[tuple(v for name, v in point.along.items() if name != "beta")].append(job)
     jobs = {others: Reweight(points, betas) for others, points in sorted(groups.items())}
     return gather(store, model, jobs, where)

@@ -1,6 +1,7 @@
 """What the figures show, computed when it is first needed."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -8,7 +9,7 @@ from typing import Any, TypeAlias
 import xarray as xr
 
 from sweep.analysis import critical_point
-from sweep.analysis.curves import Others, can_reweight, curves
+from sweep.analysis.curves import Others, curves
 from sweep.analysis.reading_jobs import find_model, gather
 from sweep.errors import InputError, suggestion
 from sweep.execution.where import compute_on
@@ -19,6 +20,7 @@ from sweep.store import datasets
 from sweep.store.manifest import ChainName, Point
 from sweep.store.store import Store
 from sweep.study.reduction import Read
+from sweep.study.thermal import can_reweight
 from sweep.workflow.definition import Source
 
 _MOST_CHAINS = 8
@@ -80,7 +82,11 @@ class Study:
         ):
             return {}
         with compute_on(**self._where) as place:
-            return curves(self.store, self.model, None, place)
+            try:
+                return curves(self.store, self.model, None, place)
+            except InputError as refusal:
+                warnings.warn(f"there are no reweighted curves: {refusal}", stacklevel=2)
+                return {}
 
     @cached_property
     def critical(self) -> xr.Dataset | None:

@@ -70,9 +70,9 @@ class HistogramBuilder:
         return Histogram(beta, energies[used] / counts[used], self._sums[:, :-1, used] / (2 * tau))
 
 
-def reweight(runs: Sequence[Histogram], betas: Floats) -> Floats:
+def reweight(runs: Sequence[Histogram], betas: Floats, observables: int) -> Floats:
     """Means as [observable, replica, β]; replica 0 leaves nothing out. NaN without support."""
-    means = np.full((runs[0].sums.shape[1] - 1, 1 + BLOCKS, len(betas)), np.nan)
+    means = np.full((observables, 1 + BLOCKS, len(betas)), np.nan)
     best = np.full(len(betas), float(MIN_SUPPORT))
     for group in _overlapping(sorted(runs, key=lambda run: run.beta)):
         found, support = _reweight_group(group, betas)
@@ -83,7 +83,7 @@ def reweight(runs: Sequence[Histogram], betas: Floats) -> Floats:
 
 def natural_grid(runs: Sequence[Histogram]) -> Floats:
     """Values of β around the runs, close enough for a cubic spline through the results."""
-    steps = [(run.beta, min(0.2 / run.spread, 0.02 * max(run.beta, 0.1))) for run in runs]
+    steps = [(run.beta, min(0.2 / (run.spread or 1), 0.02 * max(run.beta, 0.1))) for run in runs]
     grid: list[float] = []
     for beta, step in sorted((b + k * step, step) for b, step in steps for k in range(-10, 11)):
         if beta >= 0 and (not grid or beta - grid[-1] > 0.7 * step):
@@ -93,7 +93,7 @@ def natural_grid(runs: Sequence[Histogram]) -> Floats:
 
 def _overlapping(runs: Sequence[Histogram]) -> list[list[Histogram]]:
     """Runs whose energies do not meet say nothing about each other's normalisation."""
-    groups = [[runs[0]]]
+    groups = [[run] for run in runs[:1]]
     for warm, cool in itertools.pairwise(runs):
         shared = (
             warm.counts[warm.energies <= cool.energies[-1]],

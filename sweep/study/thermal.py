@@ -1,0 +1,63 @@
+"""What reweighting sees of a model at one point: H and the scalar observables of its samples."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from sweep.errors import InputError
+from sweep.models.bundle import Chain
+from sweep.models.protocol import Model, Named, Parameters
+from sweep.statistics.binning import Floats
+from sweep.workflow.user_models import describe
+
+_NOT_THERMAL = ("acceptance_rate",)  # it belongs to the update, not to the distribution
+_PIECE = 2**20  # numbers that are sampled at a time
+
+
+class Thermal:
+    """A model that `can_reweight`, at one point."""
+
+    def __init__(self, model: Model, p: Parameters) -> None:
+        self.model, self.p = model, p
+        self.observables = model.observables_at(p)
+        self.results = [name for name in model.results_at(p) if name not in _NOT_THERMAL]
+
+    def table(self, series: Mapping[str, Any], p: Parameters) -> Floats:
+        """The samples' H and then each observable, as [row, sample]."""
+        assert self.model.hamiltonian is not None
+        found = self.model.observe(series, p)
+        floats = Named({name: np.asarray(x, np.float64) for name, x in series.items()})
+        rows = self.model.hamiltonian(floats, p), *(found[name] for name in self.observables)
+        return np.array(np.broadcast_arrays(*rows), np.float64)
+
+    def sample(self, chain: Chain, count: int, every: int) -> Floats:
+        """The `table` of a chain's next samples."""
+        piece = max(_PIECE // sum(x.size for x in chain.empty(1).values()), 1)
+        counts = (min(piece, count - done) for done in range(0, count, piece))
+        return np.hstack([self.table(chain.sample(n, every), chain.p) for n in counts])
+
+    def observables_of(self, results: Collection[str]) -> list[str]:
+        """The observables that any of these results reads."""
+        names, count = self.observables, len(self.observables)
+        typical = np.linspace(1, 2, count)[:, None]
+        # The last column has all the means, and each other one lacks one of them.
+        means = np.where(np.eye(count, count + 1), np.nan, typical)
+        rows = [name in results for name in self.model.results_at(self.p)]
+        found = self.model.derive(self.p)(means)[rows]
+        # A result that is NaN in any case may read anything.
+        reads = (found[:, :-1] != found[:, -1:]).any(axis=0)
+        return [name for name, is_read in zip(names, reads, strict=True) if is_read]
+
+
+def can_reweight(model: Model, p: Parameters) -> bool:
+    """Whether a point samples exp(-β H) for an H that its stored series give."""
+    if not (hasattr(p, "beta") and model.hamiltonian):
+        return False
+    series = model.series_at(p)
+    ones = Named({name: np.ones(1) for name, one in series.items() if not one.dims})
+    try:
+        return model.hamiltonian(ones, p) is not None
+    except Exception as error:
+        arrays = "; it receives only the series without dims" * (len(ones) < len(series))
+        raise InputError(f"the model's hamiltonian: {describe(error)}{arrays}") from None
