@@ -115,7 +115,7 @@ def test_no_bit_of_the_shared_tail_serves_twice():
 
 @given(st.fractions(0, 1).filter(lambda p: p < 1))
 def test_digits_are_exact_to_64_bits(p):
-    digits = np.bitwise_xor.accumulate(coins.digit_changes([p])[:64] & 1)
+    digits = np.bitwise_xor.accumulate(coins.digit_changes([p]) & 1)
     assert int("".join(map(str, digits)), 2) == int(p * 2**64)
 
 

@@ -25,12 +25,9 @@ _SPENT = 7 * LANES
 CURSOR = 8 * LANES
 FIRST_PLANE = 9 * LANES
 PLANE = 3 * LANES
+ALL_PLANES = -1
 _TAIL = FIRST_PLANE + 2 * LANES
 _DIGITS = 64
-# A plane's table has an entry for each digit, and then one that says whether the first four differ.
-# They do not if its probability is within 1/16 of 0 or 1, and `toss` then takes a shorter way.
-_CHANGES_EARLY = _DIGITS
-_ENTRIES = _DIGITS + 1
 
 
 class Tosser(NamedTuple):
@@ -58,10 +55,7 @@ def digit_changes(probabilities: Sequence[Decimal]) -> Words:
     ratios = (p.as_integer_ratio() for p in probabilities)
     scaled = [min((top << _DIGITS) // bottom, 2**_DIGITS - 1) for top, bottom in ratios]
     changes = np.array([p ^ p >> 1 for p in scaled], ">u8")
-    table = np.empty((len(changes), _ENTRIES), np.uint64)
-    table[:, :_DIGITS] = np.unpackbits(changes.view(np.uint8)).reshape(-1, _DIGITS)
-    table[:, _CHANGES_EARLY] = table[:, 1:4].any(axis=1)
-    return np.negative(table).ravel()
+    return np.negative(np.unpackbits(changes.view(np.uint8)).astype(np.uint64))
 
 
 @inline
@@ -91,6 +85,13 @@ def _four_digits(coins: Vector, reached: Any, changes: Words, at: int) -> Vector
 
 
 @inline
+def _horner(coins: Vector, fair: Any, changes: Words, at: int) -> Vector:
+    for j in range(3, -1, -1):
+        coins = coins & fair[j] ^ item(changes, at + j)
+    return coins
+
+
+@inline
 def _draw_tail(generator: Any, changes: Words, state: Words, planes: int) -> Any:
     unsettled = splat(-1)
     for plane in range(planes):
@@ -99,7 +100,7 @@ def _draw_tail(generator: Any, changes: Words, state: Words, planes: int) -> Any
         reached, unsettled, generator = _four_bits(generator, unsettled)
         for plane in range(planes):
             at = _TAIL + plane * PLANE
-            tail = _four_digits(load(state, at), reached, changes, plane * _ENTRIES + digit)
+            tail = _four_digits(load(state, at), reached, changes, plane * _DIGITS + digit)
             store(state, at, tail)
         if not nonzero(unsettled):
             break
@@ -135,8 +136,10 @@ def fair_words(state: Words, out: Words, count: int) -> None:
 
 
 @inline
-def toss(tosser: Tosser, changes: Words, state: Words, planes: int, slot: int) -> Tosser:
-    """Put a vector of new coins into each plane, `slot` words from its start.
+def toss(
+    tosser: Tosser, changes: Words, state: Words, planes: int, slot: int, wanted: int = ALL_PLANES
+) -> Tosser:
+    """Put a vector of new coins into each plane whose bit is `wanted`, `slot` words from its start.
 
     With fair bits a, b, ... the coin is change₀ ^ a & (change₁ ^ b & (...)), by Horner's rule.
     """
@@ -145,22 +148,13 @@ def toss(tosser: Tosser, changes: Words, state: Words, planes: int, slot: int) -
     c, d, generator = _two_vectors(generator)
     e, f, generator = _two_vectors(generator)
     g, h, generator = _two_vectors(generator)
-    first_four = a & b & c & d
-    unsettled = first_four & e & f & g & h
+    unsettled = a & b & c & d & e & f & g & h
     if nonzero(unsettled & spent):
         generator, spent = _draw_tail(generator, changes, state, planes), splat(0)
     for plane in range(planes):
-        at = plane * _ENTRIES
-        coins = _horner(load(state, _TAIL + plane * PLANE), (e, f, g, h), changes, at + 4)
-        reached = first_four
-        if item(changes, at + _CHANGES_EARLY):
-            coins, reached = _horner(coins, (b, c, d), changes, at + 1), a
-        store(state, FIRST_PLANE + plane * PLANE + slot, coins & reached ^ item(changes, at))
+        if wanted >> plane & 1:
+            coins = load(state, _TAIL + plane * PLANE)
+            coins = _horner(coins, (e, f, g, h), changes, plane * _DIGITS + 4)
+            coins = _horner(coins, (a, b, c, d), changes, plane * _DIGITS)
+            store(state, FIRST_PLANE + plane * PLANE + slot, coins)
     return Tosser(generator, spent | unsettled)
-
-
-@inline
-def _horner(coins: Vector, fair: Any, changes: Words, at: int) -> Vector:
-    for j in range(len(fair) - 1, -1, -1):
-        coins = coins & fair[j] ^ item(changes, at + j)
-    return coins

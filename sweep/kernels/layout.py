@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.kernels.recipes import Direction, RecipeBook
+from sweep.kernels.recipes import WORDS, Direction, RecipeBook
 from sweep.kernels.simd import BITS, LANES, Words
 from sweep.lattices.lattice import Lattice
 
@@ -31,6 +31,7 @@ class Layout(NamedTuple):
     sites: int
     bonds: int
     words: int
+    last_whole: int  # the index in `visits` of the last that takes a whole vector of coins
 
 
 class _Bonds(NamedTuple):
@@ -75,7 +76,9 @@ def layout(lattice: Lattice) -> Layout:
     row_length = lattice.sites if _has_basis(lattice) else lattice.shape[-1]
     rows = position.reshape(-1, row_length)[:, :2].copy()
     sizes = row_length, lattice.sites, lattice.bonds, end // 64 + LANES
-    return Layout(np.array(visits), *book.arrays(), rows, *sizes)
+    recipes, masks = book.arrays()
+    last_whole = 2 * np.flatnonzero(recipes[WORDS:][visits[1::2]] == LANES).max(initial=0)
+    return Layout(np.array(visits), recipes, masks, rows, *sizes, int(last_whole))
 
 
 def _has_basis(lattice: Lattice) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import inline, unrolled
-from sweep.kernels.coins import CURSOR, Tosser, toss
+from sweep.kernels.coins import ALL_PLANES, CURSOR, Tosser, toss
 from sweep.kernels.layout import Layout
 from sweep.kernels.recipes import (
     COLOUR,
@@ -43,6 +43,7 @@ class Coins(NamedTuple):
     """The flip probabilities, and the state of the coins that are tossed for them."""
 
     planes: NDArray[np.int64]  # [missing bonds, spin, broken bonds]: where its plane starts
+    wanted: NDArray[np.int64]  # [missing bonds]: a bit for each plane that such sites look at
     changes: Words
     state: Words
 
@@ -54,6 +55,7 @@ class Rule(NamedTuple):
     saturation: int  # more broken bonds than this make no difference to a flip
     field: bool  # whether up and down spins differ
     planes: int  # distinct flip probabilities
+    open_edges: bool
 
 
 class Counts(NamedTuple):
@@ -122,10 +124,12 @@ def _count(k: int, bonds: Vector, broken: Any, flip: Vector, layout: Layout, las
 
 
 @inline
-def _next_coins(tosser: Tosser, coins: Coins, words: int, planes: int) -> tuple[Tosser, int]:
+def _next_coins(
+    tosser: Tosser, coins: Coins, words: int, planes: int, wanted: int
+) -> tuple[Tosser, int]:
     """The slot of `words` unused words of coins. Visits to part of a vector share the second."""
     if words == LANES:
-        return toss(tosser, coins.changes, coins.state, planes, 0), 0
+        return toss(tosser, coins.changes, coins.state, planes, 0, wanted), 0
     used = item(coins.state, CURSOR)
     if used + words > LANES:
         tosser, used = toss(tosser, coins.changes, coins.state, planes, LANES), 0
@@ -150,11 +154,16 @@ def sweeps(
     for remaining in range(count - 1, -1, -1):
         for visit in range(0, layout.visits.size, 2):
             first, recipe = item(layout.visits, visit), item(layout.visits, visit + 1)
-            tosser, slot = _next_coins(tosser, coins, item(recipes, recipe + WORDS), rule.planes)
+            words, missing, wanted = item(recipes, recipe + WORDS), 0, ALL_PLANES
+            if rule.open_edges:
+                missing = item(recipes, recipe + MISSING)
+                if visit != layout.last_whole:  # whose coins stay in the state, and are saved
+                    wanted = item(coins.wanted, missing)
+            tosser, slot = _next_coins(tosser, coins, words, rule.planes, wanted)
 
             broken, _ = _find_broken(z, (nothing, recipe + READS), bits, layout, first, z)
             at_least = _tally(z, nothing, broken)
-            spins, row = load(bits, first), 2 * CASES * item(recipes, recipe + MISSING)
+            spins, row = load(bits, first), 2 * CASES * missing
             flip = _flips(coins, slot, row, at_least, rule.saturation)
             if rule.field:
                 flip_if_up = _flips(coins, slot, row + CASES, at_least, rule.saturation)

@@ -44,7 +44,7 @@ def packed_loop(rule: Rule, with_clusters: bool, with_structure: bool) -> Callab
     Its spins are bytes in lattice order, with 1 for up, followed by any ghost sites and
     by the slack that `pack` needs.
     """
-    z, saturation, field, planes = rule
+    z, saturation, field, planes, open_edges = rule
 
     @kernel
     def run(
@@ -56,7 +56,8 @@ def packed_loop(rule: Rule, with_clusters: bool, with_structure: bool) -> Callab
         every: int,
         out: Measured,
     ) -> int:
-        rule, shape, size = Rule(z, saturation, field, planes), Shape(z, 1), layout.sites
+        rule = Rule(z, saturation, field, planes, open_edges)
+        shape, size = Shape(z, 1), layout.sites
         tosser, by_colour = take_up(coins.state), len(out.staggered) > 0
         flipped, counts = 0, Counts(0, 0, 0)
         pack(spins, layout, bits)

@@ -1,13 +1,15 @@
 """Ising's sweeps in fixed order, on the packed kernel: its flip probabilities, and a call of it."""
 
 import functools
+from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sweep.kernels import coins
 from sweep.kernels.layout import layout
-from sweep.kernels.packed import Coins, Rule
+from sweep.kernels.packed import CASES, Coins, Rule
 from sweep.kernels.packed_loop import Measured, Sitewise, packed_loop
 from sweep.kernels.packing import SLACK
 from sweep.kernels.simd import Words, aligned
@@ -16,9 +18,18 @@ from sweep.models.dynamics import Couplings
 from sweep.models.protocol import Named
 
 
+class _Tables(NamedTuple):
+    """The kernel's constants, and the first fields of its `Coins`."""
+
+    rule: Rule
+    planes: NDArray[np.int64]
+    wanted: NDArray[np.int64]
+    changes: Words
+
+
 def new_coins(lattice: Lattice, couplings: Couplings, rng: np.random.Generator) -> Words:
     """The part of a chain's state that decides its flips."""
-    return coins.seed(rng, _tables(lattice, couplings)[0].planes)
+    return coins.seed(rng, _tables(lattice, couplings).rule.planes)
 
 
 def advance(
@@ -34,32 +45,39 @@ def advance(
 
     `up` is flat, with 1 for an up spin. Wolff clusters and the series S need `sitewise`.
     """
-    rule, planes, changes = _tables(lattice, couplings)
+    rule, *tables = _tables(lattice, couplings)
     plan, tossed = layout(lattice), aligned(flip_coins)
     loop = packed_loop(rule, sitewise is not None and sitewise.clusters > 0, "S" in out)
     measured = Measured(out.E, out.M, out.get("M_staggered", out.M[:0]), out.get("S", np.empty(0)))
     bits = aligned(np.empty(plan.words, np.uint64))
     spins = np.concatenate([up, np.empty(SLACK, np.uint8)])
-    flipped = loop(spins, bits, plan, Coins(planes, changes, tossed), sitewise, every, measured)
+    flipped = loop(spins, bits, plan, Coins(*tables, tossed), sitewise, every, measured)
     up[:], flip_coins[:] = spins[:-SLACK], tossed
     return flipped
 
 
 @functools.lru_cache(maxsize=256)
-def _tables(lattice: Lattice, couplings: Couplings) -> tuple[Rule, NDArray[np.int64], Words]:
-    """The packed kernel's constants, its plane for each kind of site, and the planes' digits."""
+def _tables(lattice: Lattice, couplings: Couplings) -> _Tables:
+    plan, costs = _planes(lattice, couplings._replace(beta=0.0))
+    proposed = couplings.proposed(lattice)
+    odds = [couplings.odds(cost, proposed) for cost in costs]
+    return plan._replace(changes=coins.digit_changes(odds))
+
+
+@functools.lru_cache(maxsize=16)
+def _planes(lattice: Lattice, couplings: Couplings) -> tuple[_Tables, list[Decimal]]:
+    """What does not depend on β: the tables but for their digits, and the ΔE of each plane."""
     z = lattice.coordination
     costs = [
         couplings.cost(bonds - 2 * min(broken, bonds), up)
         for bonds in ([z] if lattice.periodic else range(z, 0, -1))
         for up in (False, True)
-        for broken in range(8)
+        for broken in range(CASES)
     ]
-    distinct, planes = np.unique(np.array(costs, dtype=object), return_inverse=True)
-    saturation = int(np.flatnonzero(np.diff(planes.reshape(-1, 8)).any(axis=0)).max(initial=-1)) + 1
-    proposed = couplings.proposed(lattice)
-    return (
-        Rule(z, saturation, couplings.field != 0, len(distinct)),
-        coins.FIRST_PLANE + coins.PLANE * planes.astype(np.int64),
-        coins.digit_changes([couplings.odds(cost, proposed) for cost in distinct]),
-    )
+    distinct = sorted(set(costs))
+    planes = np.reshape([distinct.index(cost) for cost in costs], (-1, 2, CASES))
+    saturation = int(np.flatnonzero(np.diff(planes).any(axis=(0, 1))).max(initial=-1)) + 1
+    rule = Rule(z, saturation, couplings.field != 0, len(distinct), not lattice.periodic)
+    starts = coins.FIRST_PLANE + coins.PLANE * planes.ravel()
+    wanted = np.bitwise_or.reduce(1 << planes, axis=(1, 2))
+    return _Tables(rule, starts, wanted, coins.digit_changes([])), distinct
