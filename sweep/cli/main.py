@@ -172,12 +172,16 @@ def report(
 
 @app.command()
 def analyze(
-    file: Annotated[Path, typer.Argument(help="Text columns, or a .npy array.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="Text columns or .npy arrays: one run's chains."),
+    ],
     column: Annotated[
         list[str] | None, _option("Only this column, by name or number from 1.", metavar="C")
     ] = None,
-    discard: Annotated[
-        int | None, _option("Samples to cut; by default, automatic.", metavar="N")
+    discard: Annotated[str, _option("Samples to cut, or auto.", metavar="N")] = "auto",
+    separator: Annotated[
+        str | None, _option("What parts columns, if it is ambiguous.", metavar="space|tab|,|;")
     ] = None,
     decimal: Annotated[
         str | None, _option("The decimal mark, if it is ambiguous.", metavar=".|,")
@@ -186,14 +190,10 @@ def analyze(
     json: Json = False,
 ) -> None:
     """Estimate the mean, error and autocorrelation time of any series."""
-    from sweep.cli import columns, output
+    from sweep.cli import output
+    from sweep.cli.analyze import analyze_files
 
-    found = {}
-    for name, values in columns.read(file, column or (), decimal).items():
-        try:
-            found[name] = sweep.analyze(values, "auto" if discard is None else discard, provisional)
-        except InputError as error:
-            raise InputError(f"{file}: {error}") from None
+    found = analyze_files(files, column or (), separator, decimal, discard, provisional)
     raise typer.Exit(output.show_analyses(found, json))
 
 

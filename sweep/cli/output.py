@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
     from sweep.statistics.series import Analysis
 
+Note = Callable[[str], None]
+
 _MOST_ADVICE = 12
-_ANALYSIS = ("mean", "err", "tau", "tau_err", "status", "advice", "discarded")
+_ANALYSIS = ("mean", "err", "tau", "tau_err", "status", "advice", "discarded", "chains")
 
 
 def show_results(
@@ -38,9 +40,9 @@ def show_results(
         _print(readable(table, axes))
     advised = table[table.advice != ""].to_dict("records")
     for row in advised[:_MOST_ADVICE]:
-        _note(f"{label({name: row[name] for name in axes})}: {row['status']}. {row['advice']}")
+        note(f"{label({name: row[name] for name in axes})}: {row['status']}. {row['advice']}")
     if len(advised) > _MOST_ADVICE:
-        _note(f"... and {len(advised) - _MOST_ADVICE:,} more, in `sweep results --csv`.")
+        note(f"... and {len(advised) - _MOST_ADVICE:,} more, in `sweep results --csv`.")
     return 0 if table.status.isin(QUOTABLE).all() else 3
 
 
@@ -64,7 +66,7 @@ def show_progress(store: str) -> None:
     _print(shown.assign(status=table.status))
     running = ", ".join(holders(files_at(store)))
     finished = f"{(table.status != 'incomplete').sum():,} of {len(table):,} points are finished."
-    _note(
+    note(
         f"{finished} "
         + (f"The store is claimed by {running}." if running else "No run is going on.")
     )
@@ -84,9 +86,9 @@ def show_critical(found: "xr.Dataset", as_json: bool) -> int:
             _print(table)
             print()
     if chosen := found.attrs.get("reduced_with"):
-        _note(f"These come from points that were reduced with {chosen}.")
+        note(f"These come from points that were reduced with {chosen}.")
     for advice in filter(None, [*found.advice.values.flat, *found.beta_c_advice.values.flat]):
-        _note(advice)
+        note(advice)
     return 3 if any(found.advice.values.flat) else 0
 
 
@@ -97,7 +99,7 @@ def show_analyses(found: Mapping[str, "Analysis"], as_json: bool) -> int:
         blocking = one.blocking.to_dataframe().reset_index()[
             ["level", "bin_size", "bins", "plain", "improved", "plain_err", "improved_err"]
         ]
-        thinning = one.thinning.to_dataframe().reset_index()[: None if one.err > 0 else 0]
+        thinning = one.thinning.to_dataframe().reset_index() if one.err > 0 else pd.DataFrame()
         if as_json:
             fields = {key: getattr(one, key) for key in _ANALYSIS}
             tables = {"blocking": blocking, "thinning": thinning}
@@ -106,9 +108,10 @@ def show_analyses(found: Mapping[str, "Analysis"], as_json: bool) -> int:
             )
             continue
         mean, tau = with_error(one.mean, one.err), with_error(one.tau, one.tau_err)
-        print(f"{name}: mean {mean}, tau_int {tau}, discarded {one.discarded:,}, {one.status}")
+        cut = f"discarded {one.discarded:,}" + f" of each of {one.chains} chains" * (one.chains > 1)
+        print(f"{name}: mean {mean}, tau_int {tau}, {cut}, {one.status}")
         if one.advice:
-            _note(one.advice)
+            note(f"{name}: {one.advice}")
         for title, table in {
             "Blocking: n * error^2, and the error": blocking,
             "Measuring less often": thinning,
@@ -126,7 +129,8 @@ def _print(table: pd.DataFrame) -> None:
     print(padded.to_string(index=False), flush=True)
 
 
-def _note(text: str) -> None:
+def note(text: str) -> None:
+    """Say something that is not a result."""
     sys.stdout.flush()
     print(text, file=sys.stderr)
 

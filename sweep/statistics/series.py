@@ -135,6 +135,7 @@ def _fine_level(chains: Sequence[Samples], size: int) -> Level:
     return Level(size, count, plain, np.where(improved > 0, improved, plain), count / 3)
 
 
+@np.errstate(invalid="ignore")  # a constant series has no τ
 def _squared_error(bins: Bins) -> float:
     """n · error², from the plateau of the improved estimate."""
     levels = bins.levels()

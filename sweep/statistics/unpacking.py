@@ -11,7 +11,7 @@ from sweep.errors import InputError
 Samples = NDArray[np.floating[Any]]
 
 _EXPECTED = "expected real numbers, as x[sample] or x[chain, sample]"
-_FEW_COLUMNS = 16  # no estimate comes from chains so short, so the columns must be the chains
+FEW_COLUMNS = 16  # no estimate comes from chains so short, so the columns must be the chains
 _PATCH = 4096, 64  # the chains and samples compared: enough to see a correlation of 0.02
 _ALIKE_SIGMAS = 6  # independent chains never come near this
 _TELLING_VALUES = 32  # two chains cannot share so many distinct values, in order, by chance
@@ -84,7 +84,7 @@ def _floats(x: Any) -> Samples:
 def _check_independent(chains: Chains) -> None:
     """Refuse steps × walkers, and copies of one chain: both would give too small an error."""
     count, longest = len(chains.rows), max(map(len, chains.samples))
-    if longest < min(count, _FEW_COLUMNS) or _neighbours_alike(chains.samples):
+    if longest < min(count, FEW_COLUMNS) or _neighbours_alike(chains.samples):
         raise InputError(
             f"these {count:,} rows of {longest:,} values do not look like independent chains; "
             "if each row is a step and each column a walker, transpose the array"

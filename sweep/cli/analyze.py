@@ -1,0 +1,82 @@
+"""``sweep analyze``: from files, as the chains of one run, to an estimate of each series."""
+
+import csv
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Sequence
+from io import TextIOWrapper
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pandas.io.common import get_handle  # type: ignore[import-not-found]
+
+from sweep.cli.columns import read_table
+from sweep.cli.dialects import SEPARATORS
+from sweep.cli.output import note
+from sweep.discard import parse_discard
+from sweep.errors import InputError
+from sweep.statistics.series import Analysis, analyze
+from sweep.statistics.unpacking import Samples, unpack
+
+# How a file can be missing, damaged, or compressed in a way that needs another package.
+_UNREADABLE = (
+    *(OSError, ValueError, EOFError, ImportError),
+    *(csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
+)
+
+
+def analyze_files(
+    files: Sequence[Path],
+    columns: Sequence[str],
+    separator: str | None,
+    decimal: str | None,
+    discard: str,
+    provisional: bool,
+) -> dict[str, Analysis]:
+    """Each series that the files hold, by name."""
+    parse_discard(discard, "--discard")
+    for option, given, known in ("separator", separator, SEPARATORS), ("decimal", decimal, ".,"):
+        if given not in (None, *known):
+            raise InputError(f"--{option}: expected one of {' '.join(known)}")
+    series: dict[str, list[Samples]] = {}
+    for path in files:
+        try:
+            read = _read(path, columns, separator, decimal)
+        except _UNREADABLE as error:
+            raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+        if series and set(read) != set(series):
+            held, expected = (", ".join(names) or "an array" for names in (read, series))
+            raise InputError(f"{path} holds {held}, but {files[0]} holds {expected}")
+        for name, chains in read.items():
+            series.setdefault(name, []).extend(chains)
+
+    found = {}
+    for key, chains in series.items():
+        name, lengths = key or files[0].stem, [len(chain) for chain in chains]
+        try:
+            found[name] = one = analyze(chains, discard, provisional)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        if min(lengths) < max(lengths):
+            note(f"{name}: the chains have from {min(lengths):,} to {max(lengths):,} samples")
+        if one.chains < len(chains):
+            note(f"{name}: skipping {len(chains) - one.chains} chain(s), too short for the cut")
+    return found
+
+
+def _read(
+    path: Path, columns: Sequence[str], separator: str | None, decimal: str | None
+) -> dict[str, list[Samples]]:
+    """The chains of each series in a file. An array's one series has no name."""
+    with get_handle(path.absolute(), "rb", compression="infer", is_text=False) as opened:
+        file: Any = opened.handle
+        if file.peek(6).startswith(b"\x93NUMPY"):
+            if columns:
+                raise InputError("--column: an array is one series, as [chain, sample]")
+            return {"": unpack(np.load(file, allow_pickle=False)).samples}
+        text = TextIOWrapper(file, "utf-8-sig", errors="replace")
+        table = read_table(text, columns, separator, decimal, lambda x: note(f"{path}: {x}"))
+        return {name: [values] for name, values in table.items()}
