@@ -1,11 +1,15 @@
-"""`sweep.analyze` beside pyerrors, on series whose true errors are known."""
+"""`sweep.analyze` beside pyerrors, on known errors and slow transients; the reader's memory."""
+
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pyerrors
 from scipy.signal import lfilter
 
 import sweep
-from benchmarks.common import race, show
+from benchmarks.common import race, scratch, show
 
 REPEATS = 200
 # The shape, and the (share of the variance, τ_int) of each mode.
@@ -16,6 +20,22 @@ SERIES = {
     "5% at τ = 100": ((1, 500_000), [(0.95, 2), (0.05, 100)]),
     "512 chains of 50τ": ((512, 250), [(1, 5)]),
 }
+# The shape and τ_int of series with a transient. The first is barely long enough without one.
+DRIFTING = [
+    ((1, 1000), 1.5),
+    ((1, 10_000), 10),
+    ((1, 10_000), 1.5),
+    ((8, 2000), 5),
+    ((1, 10**5), 1.5),
+]
+# ru_maxrss would count the memory of the process that started the command.
+MEASURED = """
+import atexit, re, time
+from sweep.cli.main import main
+peak = lambda: re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+atexit.register(lambda: print(peak(), time.process_time()))
+main()
+"""
 
 
 def draw(rng, shape, modes):
@@ -69,7 +89,57 @@ def speed_row(samples):
     return {"samples": samples, **ms, "times as fast": ms["pyerrors"] / ms["sweep"]}
 
 
+def transient_rows():
+    """A transient of so many standard deviations, which falls by e in a tenth of the series."""
+    rng = np.random.default_rng(0)
+    for shape, tau in DRIFTING:
+        decay = np.exp(-10 * np.arange(shape[1]) / shape[1])
+        for height in 0, 1, 2, 3, 5:
+            drawn = (draw(rng, shape, [(1, tau)]) + height * decay for _ in range(2 * REPEATS))
+            found = [sweep.analyze(x) for x in drawn]
+            z = np.array([one.mean / one.err for one in found if one.status == "ok"])
+            yield {
+                "chains × samples": f"{shape[0]} × {shape[1]:,}",
+                "τ": tau,
+                "transient": height,
+                "% quoted": 100 * len(z) / len(found),
+                "% cut": 100 * np.mean([one.discarded > 0 for one in found]),
+                "mean z": z.mean() if len(z) else np.nan,
+                "its error": len(z) ** -0.5 if len(z) else np.nan,
+                "rms z": np.sqrt(np.mean(z**2)) if len(z) else np.nan,
+            }
+
+
+def peak_of_analyze(path):
+    """The most bytes that the command holds, and its CPU seconds, on Linux."""
+    done = subprocess.run([sys.executable, "-c", MEASURED, "analyze", path], capture_output=True)
+    if done.returncode not in (0, 3):
+        raise RuntimeError(done.stderr.decode())
+    kilobytes, seconds = map(float, done.stdout.split()[-2:])
+    return 1024 * kilobytes, seconds
+
+
+def memory_rows():
+    """Beyond what the command takes for a tiny file."""
+    x = draw(np.random.default_rng(0), (2, 100_000), [(1, 1.5)])
+    for form in "{0:.0f}", "{0:.3f}", "{0:.6f},{1:.6f}", "{0:.18e} {1:.18e}":
+        text = "".join(form.format(*row) + "\n" for row in x.T)
+        Path("tiny.txt").write_text(text[: text.index("\n", 10_000) + 1])
+        size = Path("large.txt").write_text(text * (20_000_000 // len(text)))
+        (least, _), (most, seconds) = map(peak_of_analyze, ("tiny.txt", "large.txt"))
+        yield {
+            "row": text[: text.index("\n")],
+            "MB of text": size / 1e6,
+            "MB for a tiny file": least / 1e6,
+            "more memory ÷ size": (most - least) / size,
+            "CPU seconds": seconds,
+        }
+
+
 def main():
+    show(f"Slow transients, {2 * REPEATS} repeats", transient_rows())
+    with scratch():
+        show("sweep analyze on text", memory_rows())
     show("Milliseconds for one series", map(speed_row, (10**4, 10**6, 10**7)))
     show(f"{REPEATS} repeats of each series", calibration_rows())
 
