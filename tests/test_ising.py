@@ -92,7 +92,7 @@ def test_fields_frustration_and_both_rules(run, update, acceptance, values, exac
 )
 def test_other_lattices_and_couplings(run, update, values):
     exact = sweep.exact.enumerate_ising(**values)
-    del exact["magnetization"]
+    del exact["magnetization"], exact["entropy"]
     assert_agrees(run(ising(update=update, **values), sweeps=1e5), **exact)
 
 

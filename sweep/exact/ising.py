@@ -1,16 +1,21 @@
 """The Ising model's exact results, under the names and conventions of a simulation's."""
 
-import functools
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any
 
 import numpy as np
+from annotated_types import Ge
 from numpy.typing import NDArray
 
-from sweep.errors import InputError, suggestion
-from sweep.lattices.cells import LATTICES
+from sweep.errors import InputError
+from sweep.lattices import parameters
 from sweep.lattices.lattice import Lattice
+from sweep.threads import one_blas_thread
+from sweep.values import scalar
 
 MAX_ENUMERATED = 27
+_ROWS_AT_ONCE = 2  # so few that the arrays of a block stay in the CPU's cache
 
 
 def kaufman(L: int, beta: float) -> dict[str, float]:
@@ -45,54 +50,98 @@ def _log_partition_function(L: int, beta: complex) -> Any:
 def enumerate_ising(
     L: int,
     beta: float,
-    lattice: str = "square",
-    boundary: str = "periodic",
-    coupling: float = 1.0,
+    lattice: str | Mapping[str, Any] = "square",
+    boundary: str | Sequence[str] = "periodic",
+    coupling: float | None = None,
     field: float = 0.0,
+    *,
+    shape: Sequence[float] | None = None,
+    order: Sequence[Any] | None = None,
+    **couplings: float,
 ) -> dict[str, float]:
-    """The Ising results as sums over all 2ᴺ states, for up to 27 sites."""
-    for given, known in (lattice, LATTICES), (boundary, ("periodic", "open")):
-        if given not in known:
-            raise InputError(f"'{given}': {suggestion(given, known)}")
-    sites = Lattice.named(lattice, L, boundary)
-    if L < 2 or (size := sites.sites) > MAX_ENUMERATED:
-        raise InputError(f"L: enumeration needs L ≥ 2 and at most {MAX_ENUMERATED} sites")
-    counts = _density_of_states(sites)
-    broken, up = np.nonzero(counts)
-    m = 2 * up / size - 1
-    e = coupling * (2 * broken - sites.bonds) / size - field * m
-    weights = counts[broken, up] * np.exp(-beta * size * (e - e.min()))
+    """The Ising results, and the `entropy` per site, as sums over all 2ᴺ states of up to 27 sites.
 
-    def mean(values: NDArray[Any]) -> float:
-        return float(np.average(values, weights=weights))
+    The arguments are the model's parameters, with the same defaults. `couplings` are ``J2`` and
+    ``J3``, or those that a cell of one's own names. The staggered results belong to `order`, or
+    else to the ground state, if that satisfies every bond and is not uniform.
+    """
+    named = couplings if coupling is None else {"coupling": coupling, **couplings}
+    p = parameters.point(L, lattice, shape, boundary, order, named)
+    beta, field = scalar("beta", beta, Annotated[float, Ge(0)]), scalar("field", field, float)
+    box, J = parameters.lattice_of(p), parameters.couplings_of(p)
+    if (size := box.sites) > MAX_ENUMERATED:
+        raise InputError(f"L: it gives {size:,} sites, and enumeration takes {MAX_ENUMERATED}")
+    orders = {"": np.ones((1, size))}
+    if p.order:
+        waves = [wave(box.phases(q).ravel()) for q in p.order for wave in (np.cos, np.sin)]
+        orders["staggered_"] = np.array(waves)
+    elif (gauge := box.gauge(J)) is not None and (gauge < 0).any():
+        orders["staggered_"] = gauge.reshape(1, size)
+    return _results(_States(box, J, field), beta, orders)
 
-    return {
-        "energy": mean(e),
-        "specific_heat": beta**2 * size * mean((e - mean(e)) ** 2),
-        "magnetization": mean(m),
-        "abs_magnetization": mean(abs(m)),
-        "m2": mean(m**2),
-        "susceptibility": beta * size * mean((abs(m) - mean(abs(m))) ** 2),
-        "binder": 1 - mean(m**4) / (3 * mean(m**2) ** 2),
+
+class _States:
+    """Every state, as a matrix: a row sets the first half of the spins, and a column the rest."""
+
+    def __init__(self, lattice: Lattice, J: NDArray[np.float64], field: float) -> None:
+        i, j, kind, sign = lattice.bond_list
+        matrix = np.zeros((lattice.sites, lattice.sites))
+        np.add.at(matrix, (i, j), -J[kind] * sign)
+        matrix += matrix.T
+        # Each half holds 0 for the spins of the other, so that the two add up to a state.
+        half = lattice.sites // 2
+        self.rows = np.pad(_all_spins(half), [(0, 0), (0, lattice.sites - half)])
+        self.columns = np.pad(_all_spins(lattice.sites - half), [(0, 0), (half, 0)])
+        self._of_rows, self._of_columns = (
+            ((spins @ matrix / 2 - field) * spins).sum(axis=1)
+            for spins in (self.rows, self.columns)
+        )
+        self._between = matrix @ self.columns.T
+
+    def energies(self) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+        """H for a few rows at a time."""
+        for first in range(0, len(self.rows), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            within = self._of_rows[rows, None] + self._of_columns
+            yield rows, self.rows[rows] @ self._between + within
+
+
+def _all_spins(count: int) -> NDArray[np.float64]:
+    return 1.0 - 2 * (np.arange(2**count)[:, None] >> np.arange(count) & 1)
+
+
+@one_blas_thread()
+def _results(states: _States, beta: float, orders: dict[str, NDArray[Any]]) -> dict[str, float]:
+    """`orders` holds, for each prefix, the weights w of m² = Σ (w·s / N)²."""
+    size = states.rows.shape[1]
+    lowest = min(energies.min() for _, energies in states.energies())
+    halves = {
+        prefix: (weights @ states.rows.T / size, weights @ states.columns.T / size)
+        for prefix, weights in orders.items()
     }
-
-
-@functools.lru_cache(maxsize=16)
-def _density_of_states(lattice: Lattice) -> NDArray[np.int64]:
-    """The number of states with [broken bonds, up spins]. A state is a bit for each site."""
-    size = lattice.sites
-    by_distance: list[list[int]] = []  # bonds (i, i + distance), as [distance, mask of the i]
-    for (i, _), neighbour in np.ndenumerate(lattice.neighbour_table.other):
-        if i < (other := int(neighbour)) < size:
-            fits = (group for group in by_distance if group[0] == other - i and ~group[1] >> i & 1)
-            if group := next(fits, None):
-                group[1] |= 1 << i
-            else:
-                by_distance.append([other - i, 1 << i])
-    counts = np.zeros((lattice.bonds + 1) * (size + 1), np.int64)
-    for first in range(0, 2**size, 2**16):
-        states = np.arange(first, min(first + 2**16, 2**size), dtype=np.uint32)
-        broken = sum(np.bitwise_count((states ^ states >> d) & mask) for d, mask in by_distance)
-        index = np.asarray(broken, np.int64) * (size + 1) + np.bitwise_count(states)
-        counts += np.bincount(index, minlength=counts.size)
-    return counts.reshape(-1, size + 1)
+    sums: defaultdict[str, float] = defaultdict(float)
+    for rows, energies in states.energies():
+        excess = energies - lowest
+        weight = np.exp(-beta * excess)
+        terms = {"excess": excess, "excess2": excess * excess}
+        for prefix, (of_rows, of_columns) in halves.items():
+            m = of_rows[:, rows, None] + of_columns[:, None]
+            m2 = np.einsum("wrc,wrc->rc", m, m)
+            terms |= {f"{prefix}m": m[0], f"{prefix}abs_m": np.sqrt(m2)}
+            terms |= {f"{prefix}m2": m2, f"{prefix}m4": m2 * m2}
+        sums["Z"] += weight.sum()
+        for name, values in terms.items():
+            sums[name] += np.vdot(weight, values)
+    mean = {name: total / sums["Z"] for name, total in sums.items()}
+    found = {
+        "energy": (lowest + mean["excess"]) / size,
+        "specific_heat": beta**2 * (mean["excess2"] - mean["excess"] ** 2) / size,
+        "entropy": (np.log(sums["Z"]) + beta * mean["excess"]) / size,
+        "magnetization": mean["m"],
+    }
+    for prefix in orders:
+        m1, m2, m4 = (mean[prefix + name] for name in ("abs_m", "m2", "m4"))
+        found[f"{prefix or 'abs_'}magnetization"], found[f"{prefix}m2"] = m1, m2
+        found[f"{prefix}susceptibility"] = beta * size * (m2 - m1**2)
+        found[f"{prefix}binder"] = 1 - m4 / (3 * m2**2) if m2 else np.nan
+    return {name: float(value) for name, value in found.items()}

@@ -18,7 +18,8 @@ Rows: TypeAlias = tuple[tuple[float, ...], ...]
 SHELL_COUPLINGS = ("coupling", "J2", "J3")
 # Lengths this close, as a fraction, are equal: typing 0.866 or 0.577 moves them by less.
 SAME_LENGTH = 2e-3
-# Lengths this far apart are different. In between, the cell may be distorted or just rounded.
+# Lengths that differ by this much of the shortest bond are different. In between, the cell may be
+# distorted or just rounded.
 OTHER_LENGTH = 3e-2
 # The most pairs of sites that a search for shells looks at: about a second's work.
 _MOST_PAIRS = 2 * 10**7
@@ -112,10 +113,11 @@ def shells(cell: Cell) -> Iterator[list[Bond]]:
     while True:
         radius *= 1.5
         lengths, rows = _pairs_within(cell, radius)
-        while (left := lengths[lengths > done]).size and left.min() * (1 + OTHER_LENGTH) < radius:
+        gap = OTHER_LENGTH * lengths.min(initial=radius, where=lengths > 0)
+        while (left := lengths[lengths > done]).size and left.min() + 2 * gap < radius:
             shortest = left.min()
             done = shortest * (1 + SAME_LENGTH)
-            if (near := left[(left > done) & (left < shortest * (1 + OTHER_LENGTH))]).size:
+            if (near := left[(left > done) & (left < done + gap)]).size:
                 raise InputError(
                     f"shell {number} is unclear, since sites lie {shortest:.4g} and "
                     f"{near.min():.4g} apart; give the cell more digits if these are meant to be "

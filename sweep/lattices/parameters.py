@@ -8,17 +8,18 @@ import functools
 import json
 import math
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 import numpy as np
-from annotated_types import Interval
+from annotated_types import Ge, Interval
 from numpy.typing import NDArray
 
 from sweep.errors import InputError
 from sweep.lattices.cells import LATTICES, Cell, built_in
 from sweep.lattices.lattice import BOUNDARIES, Lattice
 from sweep.lattices.own_cell import canonical, own_cell
-from sweep.values import Parsed, listed, scalar, with_thirds, word
+from sweep.values import Parsed, listed, scalar, table, with_thirds, word
 
 MAX_SITES = 2**26
 MAX_BONDS = 3 * MAX_SITES  # as on the largest cubic lattice
@@ -65,11 +66,28 @@ def _refuse_unused(key: str, _: Any) -> None:
     raise InputError(f"{key}: no bond of the lattice uses this coupling")
 
 
+SIZE = Annotated[int, Ge(2)]
 #: The kinds of the parameters `lattice`, `shape`, `boundary` and `order`.
 LATTICE, SHAPE = Parsed(_read_lattice), Parsed(_read_shape)
 BOUNDARY, ORDER = Parsed(_read_boundary), Parsed(_read_order)
 #: The kind of `coupling`, `J2` or `J3` where a cell of one's own does not use it.
 UNUSED = Parsed(_refuse_unused)
+
+
+def point(
+    L: Any, lattice: Any, shape: Any, boundary: Any, order: Any, couplings: Mapping[str, Any]
+) -> SimpleNamespace:
+    """The checked parameters of a lattice that is given outside a workflow."""
+    lattice = scalar("lattice", lattice, LATTICE)
+    defaults = {"coupling": 1, "J2": 0, "J3": 0} if lattice in LATTICES else {"coupling": 1}
+    given = defaults | table("", couplings, cell_of(lattice).couplings)
+    p = SimpleNamespace(**{name: scalar(name, J, float) for name, J in given.items()})
+    p.L, p.lattice = scalar("L", L, SIZE), lattice
+    p.boundary = scalar("boundary", boundary, BOUNDARY)
+    p.shape = None if shape is None else scalar("shape", shape, SHAPE)
+    p.order = None if order is None else scalar("order", order, ORDER)
+    check(p)
+    return p
 
 
 def cell_of(lattice: str) -> Cell:
