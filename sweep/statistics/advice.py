@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from sweep.statistics.estimate import Verdict
+from sweep.statistics.verdicts import Verdict
 
 _TOO_SHORT = {
     "samples": "There are too few samples: run at least {length}.",
@@ -11,6 +11,10 @@ _TOO_SHORT = {
     "tau": "The chains span too few autocorrelation times: run about {length}.",
     "events": "A few rare events or large weights carry the variance: run about {length}.",
     "frozen": "Nothing fluctuates, so there is no error to give: run at least {length}.",
+    "undefined": (
+        "No result is a finite number. If rare events or large weights can explain that, "
+        "run at least {length}."
+    ),
     "nothing": "No samples are left after the cut: discard less, or run longer.",
     "discard": 'The start still shows after the cut: discard more, or use discard = "auto".',
 }
@@ -18,12 +22,28 @@ _OTHERS = {
     "starts_disagree": "The starts have not reached one distribution: run at least {length}.",
     "chains_disagree": "One chain ({chain}) is stuck apart from the others: run at least {length}.",
 }
+_WITHHELD = {
+    "events": "{name} is withheld, as a few rare events carry its variance: run about {length}.",
+    "frozen": "{name} is withheld, as it never changed, so that its error is unknown.",
+    "undefined": "{name} is withheld, as it is not a finite number at or near these means.",
+}
 
 
 def explain(verdict: Verdict, length: int, unit: str, chains: Sequence[str]) -> str:
     """Advice for chains that are `length` units long, and have these names."""
     template = _TOO_SHORT.get(verdict.cause) or _OTHERS.get(verdict.status, "")
-    wanted = math.ceil(length * verdict.factor) if math.isfinite(verdict.factor) else length
+    chain = chains[verdict.chain or 0]
+    return template.format(length=_longer(length, verdict.factor, unit), chain=chain)
+
+
+def explain_withheld(verdict: Verdict, name: str, length: int, unit: str) -> str:
+    """Why the result `name` alone is not given, from chains that are `length` units long."""
+    template = _WITHHELD[verdict.cause]
+    return template.format(name=name, length=_longer(length, verdict.factor, unit))
+
+
+def _longer(length: int, factor: float, unit: str) -> str:
+    """`factor` times the length, rounded up to one digit."""
+    wanted = math.ceil(length * factor) if math.isfinite(factor) else length
     digit = 10 ** (len(str(wanted)) - 1)
-    rounded = -(-wanted // digit) * digit
-    return template.format(length=f"{rounded:,} {unit} per chain", chain=chains[verdict.chain or 0])
+    return f"{-(-wanted // digit) * digit:,} {unit} per chain"

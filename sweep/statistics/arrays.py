@@ -7,6 +7,7 @@ import numpy as np
 
 from sweep.statistics.binning import Floats
 from sweep.statistics.blocking import Bins
+from sweep.statistics.error_bars import standard_error
 
 MOST_BINS = 32  # of a chain; on reaching it, neighbours merge. The cut then wastes under 1/16
 _WANTED_BINS = 128  # in all: long enough for a component that is slower than any scalar
@@ -100,9 +101,6 @@ class ArrayEstimator:
                 pulls[chain, k] = (count - 1) * (value - function(self._named(left_out))).ravel()
         lengths = np.array([len(bins) for bins in self._bins])
         slabs = np.array_split(pulls, -(-value.size // _COMPONENTS_AT_ONCE), axis=2)
-        errors = [self._error(Bins(slab.transpose(2, 0, 1), lengths, self._size)) for slab in slabs]
+        binned = (Bins(slab.transpose(2, 0, 1), lengths, self._size) for slab in slabs)
+        errors = [standard_error(bins, self.samples) for bins in binned]
         return value, np.concatenate(errors).reshape(value.shape)
-
-    def _error(self, pulls: Bins) -> Floats:
-        level = pulls.level()
-        return np.sqrt((1 + 2 / level.freedom) * level.improved / self.samples)

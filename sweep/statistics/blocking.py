@@ -5,6 +5,7 @@ B C(0). The improved estimate, B [C(0) + 2 C(1)], converges much sooner. The bin
 pooled about their grand mean, because subtracting each chain's own mean would hide slow modes.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,9 +13,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.statistics.binning import Floats, halve
+from sweep.statistics.binning import Floats
 
-_FEWEST_BINS = 24
+UNCORRELATED = 0.5  # the τ_int of independent samples
+
+_FEWEST_BINS = 24  # in a level; the improved estimate from fewer is uncertain by over a half
+_PLATEAU_TAUS = 3  # in bins this long, the improved estimate of an exponential decay is 2% short
+_CONTRADICTION = 3  # standard errors by which a deeper level must differ to end a plateau, ...
+_BINS_TO_CONTRADICT = 90  # ... if it has enough bins for that error to be near normal
+_BINS_TO_READ_ON = 256  # with so many, the next level's smaller bias is worth its 15% of noise
+
+_ADDED_IN_TURN = 4  # numpy adds so few strided arrays faster than it sums along so short an axis
 
 
 class Level(NamedTuple):
@@ -34,6 +43,7 @@ class Bins:
     values: Floats
     lengths: NDArray[np.int64]
     size: int = 1
+    is_centred: bool = False  # whether the values are deviations from the grand mean
 
     @classmethod
     def of(cls, chains: Sequence[Floats], size: int = 1) -> "Bins":
@@ -46,7 +56,7 @@ class Bins:
 
     @property
     def count(self) -> int:
-        return int(self.lengths.sum())
+        return sum(self.lengths.tolist())
 
     @property
     def present(self) -> NDArray[np.bool_]:
@@ -55,10 +65,20 @@ class Bins:
 
     def with_values(self, values: Floats) -> "Bins":
         """The same bins of other quantities, with the padding set to zero."""
-        ragged = self.lengths.min() < values.shape[2]
+        ragged = min(self.lengths.tolist()) < values.shape[2]
         return Bins(
             np.where(self.present, values, 0) if ragged else values, self.lengths, self.size
         )
+
+    def rows(self, chosen: slice) -> "Bins":
+        """Some of the quantities."""
+        return Bins(self.values[chosen], self.lengths, self.size, self.is_centred)
+
+    def combined(self, weights: Floats) -> "Bins":
+        """Linear combinations of the quantities, with `weights` [combination, quantity]."""
+        flat = weights @ self.values.reshape(len(self.values), -1)
+        values = flat.reshape(len(weights), *self.values.shape[1:])
+        return Bins(values, self.lengths, self.size, self.is_centred)
 
     def after(self, first: int) -> "Bins":
         """Without each chain's first bins."""
@@ -69,11 +89,22 @@ class Bins:
 
     def coarser(self, factor: int) -> "Bins":
         """Bins `factor` times as long. What is left over at the end of a chain is dropped."""
+        if factor == 1:
+            return self
         quantities, chains, length = self.values.shape
         whole = self.values[:, :, : length - length % factor]
-        shape = quantities, chains, length // factor, factor
-        means = halve(whole, factor) if factor <= 2 else whole.reshape(shape).sum(axis=3) / factor
-        return Bins(means, self.lengths // factor, self.size * factor).with_values(means)
+        if factor <= _ADDED_IN_TURN:
+            sums = functools.reduce(np.add, (whole[:, :, k::factor] for k in range(factor)))
+        else:
+            sums = np.einsum(
+                "qcbk->qcb", whole.reshape(quantities, chains, length // factor, factor)
+            )
+        sums /= factor
+        return Bins(sums, self.lengths // factor, self.size * factor).with_values(sums)
+
+    def spanning(self, samples: float, longest: int) -> "Bins":
+        """Bins of about so many `samples`, but of no more than `longest`."""
+        return self.coarser(max(round(min(samples, longest) / self.size), 1))
 
     def about(self, wanted: float, shortest: float = 0) -> "Bins":
         """About `wanted` bins in all, of at least `shortest` samples, that waste few samples."""
@@ -83,33 +114,44 @@ class Bins:
         )
         return self.coarser(max(longest // max(int(per_chain), 1), 1))
 
+    def sum(self) -> Floats:
+        return np.asarray(np.einsum("qcb->q", self.values))
+
     def mean(self) -> Floats:
-        return np.asarray(self.values.sum(axis=(1, 2)) / self.count)
+        return self.sum() / self.count
 
     def centred(self) -> "Bins":
         """The deviations from the grand mean."""
-        return self.with_values(self.values - self.mean()[:, None, None])
+        if self.is_centred:
+            return self
+        deviations = self.with_values(self.values - self.mean()[:, None, None]).values
+        return Bins(deviations, self.lengths, self.size, is_centred=True)
 
     def level(self) -> Level:
         """Both estimates from these bins; the plain one stands in if the other is not positive."""
-        d, n = self.centred().values, self.count
-        pairs = n - np.count_nonzero(self.lengths)
-        squares = np.einsum("qcb,qcb->q", d, d)
-        both = squares + 2 * np.einsum("qcb,qcb->q", d[:, :, 1:], d[:, :, :-1])
-        plain = self.size * squares / max(n - 1, 1)
-        effective = n - 1 - 2 * pairs / n
-        improved = (
-            np.where(both > 0, self.size * both / effective, plain) if effective > 0 else plain
-        )
-        return Level(self.size, n, plain, improved, max(n * (n - 1) / (n + 2 * pairs), 1))
+        return self.centred()._level()
 
     def levels(self) -> list[Level]:
         """The estimates for bins of 1, 2, 4, ... times this size, while enough bins remain."""
-        bins, found = self, [self.level()]
-        while (bins.lengths // 2).sum() >= _FEWEST_BINS:
+        bins = self.centred()
+        found = [bins._level()]
+        while sum(length // 2 for length in bins.lengths.tolist()) >= _FEWEST_BINS:
             bins = bins.coarser(2)
-            found.append(bins.level())
+            found.append(bins._level())
         return found
+
+    def _level(self) -> Level:
+        """`level`, of values that are deviations already."""
+        d, n = self.values, self.count
+        pairs = n - int(np.count_nonzero(self.lengths))
+        squares = np.einsum("qcb,qcb->q", d, d)
+        both = squares + 2 * np.einsum("qcb,qcb->q", d[:, :, 1:], d[:, :, :-1])
+        plain = squares * (self.size / max(n - 1, 1))
+        effective = n - 1 - 2 * pairs / max(n, 1)
+        improved = (
+            np.where(both > 0, both * (self.size / effective), plain) if effective > 0 else plain
+        )
+        return Level(self.size, n, plain, improved, max(n * (n - 1) / max(n + 2 * pairs, 1), 1))
 
 
 def tau_int(levels: Sequence[Level], variance: Floats) -> tuple[Floats, Floats]:
@@ -123,11 +165,13 @@ def tau_int(levels: Sequence[Level], variance: Floats) -> tuple[Floats, Floats]:
     with np.errstate(all="ignore"):
         tau = np.array([level.improved for level in levels]) / (2 * variance)
         apart = np.abs(tau[None, :] / tau[:, None] - 1) / noise[None, :, None]
-    deeper = np.triu(np.ones((len(levels),) * 2, bool), 1) & [x.bins >= 90 for x in levels]
-    plateau = (sizes >= 3 * tau) & ~(deeper[:, :, None] & (apart > 3)).any(axis=1)
+    index, bins = np.arange(len(levels)), np.array([level.bins for level in levels])
+    deeper = (index > index[:, None]) & (bins >= _BINS_TO_CONTRADICT)
+    contradicted = (deeper[:, :, None] & (apart > _CONTRADICTION)).any(axis=1)
+    plateau = (sizes >= _PLATEAU_TAUS * tau) & ~contradicted
     plateau[-1] = True
     first = plateau.argmax(axis=0)
-    chosen = np.maximum(first, np.minimum(first + 1, sum(x.bins >= 256 for x in levels) - 1))
+    chosen = np.maximum(first, np.minimum(first + 1, (bins >= _BINS_TO_READ_ON).sum() - 1))
     value = tau[chosen, np.arange(tau.shape[1])]
     return value, value * noise[chosen]
 

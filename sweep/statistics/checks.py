@@ -12,6 +12,13 @@ from sweep.statistics.blocking import Bins
 # The chance that a test fails at a sound point, were bin means exactly normal.
 FALSE_ALARMS = 2e-5
 
+_BINS_PER_START = 64  # long enough to hold slow modes, and enough for Student's t to be sharp
+_BINS_PER_CHAIN, _BINS_IN_ALL = 16, 128  # the same, to compare single chains
+_LOST_FREEDOM = 3  # bins that a chain's own mean and its two neighbour terms use up
+_FAR_BEYOND = 10  # standard deviations of a bin: no fluctuation carries a chain's mean so far
+_ROUNDING = 1e-9  # of a variance; a difference below it is an accident of floating point
+_ALIKE = 2  # improved over plain estimate, where neighbouring bins are correlated by a half
+
 
 def _sigmas(difference: Floats, variance: Floats, freedom: Floats | float) -> Floats:
     """Student's t, as the normal deviate that is as unlikely."""
@@ -28,13 +35,13 @@ def compare_starts(groups: Sequence[Bins]) -> tuple[bool, float]:
     """Welch's test between starts: whether they differ, and by how many σ at most."""
     summaries = []
     # Mean and error come from the same bins, or an event among the samples left over has no error.
-    for bins in (group.about(64) for group in groups):
+    for bins in (group.about(_BINS_PER_START) for group in groups):
         level = bins.level()
         summaries.append((bins.mean(), level.improved / (bins.count * bins.size), level.freedom))
     sigmas = []
     for (a, var_a, free_a), (b, var_b, free_b) in itertools.combinations(summaries, 2):
         with np.errstate(all="ignore"):
-            share = np.nan_to_num(var_a / (var_a + var_b), nan=0.5)
+            share = np.where(var_a + var_b > 0, var_a / (var_a + var_b), 0.5)
         freedom = 1 / (share**2 / free_a + (1 - share) ** 2 / free_b)
         sigmas.append(_sigmas(a - b, var_a + var_b, freedom))
     return _significant(np.array(sigmas)), float(np.max(sigmas))
@@ -47,32 +54,44 @@ def stuck_chain(bins: Bins, variance: Floats) -> int | None:
     count: for the rest, the run is just short.
     """
     chains = len(bins.lengths)
-    bins = bins.about(max(16 * chains, 128))
-    n = bins.lengths
-    if chains < 2 or n.min() < 4:
+    bins = bins.about(max(_BINS_PER_CHAIN * chains, _BINS_IN_ALL))
+    n, total = bins.lengths, bins.count
+    if chains < 2 or n.min() <= _LOST_FREEDOM:
         return None
     means = bins.values.sum(axis=2) / n
     d = bins.with_values(bins.values - means[:, :, None]).values
-    squares = (d * d).sum(axis=2)
-    apart = (means - np.median(means, axis=1, keepdims=True)) ** 2
-    reach = np.maximum(squares / n, np.median(squares / n, axis=1, keepdims=True))
-    if (beyond := apart > 100 * reach + 1e-9 * variance[:, None])[variance > 0].any():
-        return int(apart[(beyond.any(axis=1) & (variance > 0)).argmax()].argmax())
+    squares = np.einsum("qcb,qcb->qc", d, d)
 
-    own = np.maximum(squares + 2 * (d[:, :, 1:] * d[:, :, :-1]).sum(axis=2), squares) / (n - 3)
-    typical = (own @ n / n.sum())[:, None]
-    others = ((means @ n)[:, None] - means * n) / (n.sum() - n)
-    spread = np.maximum(own, typical) / n + typical / (n.sum() - n)
-    sigmas = _sigmas(means - others, spread, (n.sum() - chains) / 3)
-    within = np.maximum(variance - (means - bins.mean()[:, None]) ** 2 @ n / n.sum(), 0)
-    neighbours_alike = own @ n / n.sum() > 2 * (squares.sum(axis=1) / (n - 1).sum())
-    sigmas[neighbours_alike | (variance == 0) | (typical[:, 0] > within + 1e-9 * variance)] = 0
+    apart = (means - _median(means)) ** 2
+    reach = np.maximum(squares / n, _median(squares / n))
+    far = (apart > _FAR_BEYOND**2 * reach + _ROUNDING * variance[:, None]).any(axis=1)
+    if (far := far & (variance > 0)).any():
+        return int(apart[far.argmax()].argmax())
+
+    neighbours = np.einsum("qcb,qcb->qc", d[:, :, 1:], d[:, :, :-1])
+    own = (squares + 2 * np.maximum(neighbours, 0)) / (n - _LOST_FREEDOM)
+    typical, sums = own @ n / total, means @ n
+    others = (sums[:, None] - means * n) / (total - n)
+    spread = np.maximum(own, typical[:, None]) / n + typical[:, None] / (total - n)
+    within = np.maximum(variance - (means - sums[:, None] / total) ** 2 @ n / total, 0)
+    slow = (typical > _ALIKE * squares.sum(axis=1) / (total - chains)) | (
+        typical > within + _ROUNDING * variance
+    )
+    # As for any improved estimate, three bins give one degree of freedom.
+    sigmas = _sigmas(means - others, spread, (total - chains) / 3)
+    sigmas[slow | (variance == 0)] = 0
     return int(sigmas.max(axis=0).argmax()) if _significant(sigmas) else None
+
+
+def _median(values: Floats) -> Floats:
+    """Of each row, as a column. It takes a tenth of the time of `np.median`."""
+    ordered, last = np.sort(values, axis=1), values.shape[1] - 1
+    return (ordered[:, last // 2, None] + ordered[:, (last + 1) // 2, None]) / 2
 
 
 def skewness(bins: Bins) -> Floats:
     """The skewness of each quantity's mean. It is 1/√k if k rare events carry the variance."""
     d = bins.centred().values
-    with np.errstate(all="ignore"):
-        d = d / np.sqrt(np.einsum("qcb,qcb->q", d, d))[:, None, None]
-    return np.asarray(np.abs(np.nan_to_num(np.einsum("qcb,qcb,qcb->q", d, d, d))))
+    norm = np.sqrt(np.einsum("qcb,qcb->q", d, d))
+    d = d / np.where(norm > 0, norm, 1)[:, None, None]
+    return np.asarray(np.abs(np.einsum("qcb,qcb->q", d * d, d)))

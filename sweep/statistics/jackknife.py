@@ -10,6 +10,9 @@ from sweep.statistics.blocking import Bins
 #: From the means [observable, ...] to the results [result, ...].
 Derive = Callable[[Floats], Floats]
 
+_STEP = 1e-3  # of an observable's spread: too small for curvature to show, too large for rounding
+_BLIND_STEP = 1e-6  # of its size, if it has no spread
+
 
 def jackknife(bins: Bins, derive: Derive, centre: Floats) -> Bins:
     """Each bin's pull on the results, found by leaving it out. Block these like bin means.
@@ -33,7 +36,7 @@ def replica_error(replicas: Floats) -> Floats:
 
 def gradient(derive: Derive, centre: Floats, spread: Floats) -> Floats:
     """∂ result / ∂ mean, as [result, observable], by steps that are small beside `spread`."""
-    steps = np.where(spread > 0, 1e-3 * spread, 1e-6 * (np.abs(centre) + 1))
+    steps = np.where(spread > 0, _STEP * spread, _BLIND_STEP * (np.abs(centre) + 1))
     up, down = centre[:, None] + np.diag(steps), centre[:, None] - np.diag(steps)
     with np.errstate(all="ignore"):
         return np.asarray((derive(up) - derive(down)) / np.diag(up - down))

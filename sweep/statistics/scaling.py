@@ -15,7 +15,10 @@ from sweep.statistics.jackknife import replica_error
 
 #: The range allowed for ω, the exponent of the leading correction to scaling.
 OMEGAS = (0.7, 2.0)
-_SIGNIFICANT = 3
+_SIGNIFICANT = 3  # errors from 0, on both sides of a root: noise alone seldom does that
+_SPLINE_POINTS = 4  # the fewest that determine a cubic
+_NEWTON_STEPS = 6  # each doubles the digits of a root that interpolation has nearly found
+_FITTED_CROSSINGS = 3  # the largest sizes, where the leading correction is the only one left
 
 
 def error(replicas: Floats) -> Floats:
@@ -39,7 +42,7 @@ class Curve:
         for stretch in map(slice, edges[::2], edges[1::2]):
             x = self.betas[stretch]
             inside = (x[0] <= beta[0]) & (beta[0] <= x[-1])
-            if len(x) >= 4 and inside.any():
+            if len(x) >= _SPLINE_POINTS and inside.any():
                 spline = CubicSpline(x, self.replicas[:, stretch].T).derivative(derivative)
                 at = beta[:, inside]
                 piece = np.clip(np.searchsorted(x, at) - 1, 0, len(x) - 2)
@@ -75,7 +78,7 @@ def _root(function: Callable[[Floats, int], Floats], grid: Floats) -> Floats | N
     if not (np.diff(y) > 0).all():
         return None
     beta = np.full((len(values), 1), np.interp(0, y, x))
-    for _ in range(6):
+    for _ in range(_NEWTON_STEPS):
         beta -= function(beta, 0) / function(beta, 1)
     return beta[:, 0] if np.isfinite(beta).all() else None
 
@@ -99,9 +102,9 @@ def extrapolate(
             limits.append(found @ (np.linalg.pinv(whiten @ design) @ whiten)[0])
         return np.array(limits)
 
-    limits = fit(3)
+    limits = fit(_FITTED_CROSSINGS)
     centre = limits.mean(axis=0)
-    change = fit(2).mean(axis=0) - centre
+    change = fit(_FITTED_CROSSINGS - 1).mean(axis=0) - centre
     unexplained = max(change[0] ** 2 - error(change) ** 2, 0)
     return (
         centre[0],

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sweep.models.protocol import Model, Parameters
-from sweep.statistics.advice import explain
+from sweep.statistics.advice import explain, explain_withheld
 from sweep.statistics.arrays import RunningBins
 from sweep.statistics.binning import Binned, Columns, bin_chain, bins_per_chain
 from sweep.statistics.estimate import Estimate, Verdict, estimate
@@ -179,6 +179,10 @@ def _advice(
 ) -> str:
     verdict, labels = found.verdict, [f"seed={n.seed}, start={n.start}" for n in chains]
     advice = explain(verdict, sweeps, "sweeps", labels or [""])
+    if found.withheld:
+        names = list(model.results_at(p))
+        reasons = sorted(found.withheld.items())
+        return " ".join(explain_withheld(why, names[k], sweeps, "sweeps") for k, why in reasons)
     if verdict.status in QUOTABLE or verdict.cause in _NOT_FOR_LACK_OF_SPEED or not model.hint:
         return advice
     return f"{advice} {model.hint(p)}".strip()

@@ -1,0 +1,48 @@
+"""Errors that cover the truth as often as a normal deviate's would, also under heavy tails."""
+
+import numpy as np
+
+from sweep.statistics.binning import Floats
+from sweep.statistics.blocking import Bins
+from sweep.statistics.checks import skewness
+
+# The tail term. Its form and numbers are a fit to runs of the built-in models: the least widening
+# that keeps deviations beyond 3σ rare. benchmarks/calibration.py tests them on other seeds.
+TAUS_PER_EXCURSION = 4  # a large excursion lasts longer than τ; a bin this long holds it whole
+_LARGEST = 16  # excursions in the tail: fewer are noisy, and more reach into the bulk
+_DOUBLING_SHARE = 0.57  # a tail with this share of the variance doubles it
+_STEEPNESS = 8  # so that a normal tail, whose share is 0.2 in a run of 2,000τ, adds nothing
+_MOST_ADDED = 20  # variances; a run whose tail would add more has met the large events already
+
+
+def standard_error(pulls: Bins, samples: float) -> Floats:
+    """The error of each quantity, from its jackknife `pulls` in bins that are several τ long.
+
+    An error is uncertain itself, and falls short together with a mean of skewness γ. So a
+    deviation, in errors, has the variance 1 + 2/freedom + 7γ²/4, which this brings to 1.
+    """
+    pulls = pulls.centred()
+    level = pulls.level()
+    widening = 1 + 2 / level.freedom + 7 / 4 * skewness(pulls) ** 2
+    return np.asarray(np.sqrt(widening * level.improved / samples))
+
+
+def tail_share(excursions: Bins) -> Floats:
+    """The share of each quantity's variance that its largest excursions to one side carry.
+
+    It falls to 0 as a run grows, and does so slowly if the tail is heavy.
+    """
+    d = np.sort(excursions.centred().values.reshape(len(excursions.values), -1), axis=1)
+    low, high = np.minimum(d[:, :_LARGEST], 0), np.maximum(d[:, -_LARGEST:], 0)
+    tail, whole = np.maximum(np.vecdot(low, low), np.vecdot(high, high)), np.vecdot(d, d)
+    return np.asarray(tail / np.where(whole > 0, whole, 1))
+
+
+def tail_widening(share: Floats) -> Floats:
+    """The factor by which an error must grow to allow for the events that the run has not met.
+
+    A run that misses the rare large events has too small a mean and too small an error. What
+    gives it away is that the largest events that it did meet carry much of its variance.
+    """
+    added = (share / _DOUBLING_SHARE) ** _STEEPNESS
+    return np.asarray(np.sqrt(1 + added / (1 + added / _MOST_ADDED)))
