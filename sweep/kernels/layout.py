@@ -61,8 +61,8 @@ def layout(lattice: Lattice) -> Layout:
         offset, final = np.where(source < 0, 0, source - position), (then >= 0) & (then < turn)
         for found, string in zip(directions, strings, strict=True):
             offsets = dict(_groups(offset[string]))
-            masks = [_vectors(flags, box) for flags in (final[string], *offsets.values())]
-            found.append(_Bonds(list(offsets), np.stack(masks, axis=1)))
+            vectors = [_vectors(flags, box) for flags in (final[string], *offsets.values())]
+            found.append(_Bonds(list(offsets), np.stack(vectors, axis=1)))
 
     book, visits, parity = RecipeBook(), [], lattice.parity()
     for found, string in zip(directions, strings, strict=True):

@@ -29,6 +29,7 @@ from sweep.kernels.simd import (
     funnel,
     item,
     load,
+    pick,
     popcount,
     splat,
     store,
@@ -67,11 +68,6 @@ class Counts(NamedTuple):
 
 
 @inline
-def _pick(mask: Vector, chosen: Vector, otherwise: Vector) -> Vector:
-    return otherwise ^ (mask & (chosen ^ otherwise))
-
-
-@inline
 def _read(bits: Words, first: int, recipes: NDArray[np.int64], at: int) -> Vector:
     low, high = first + item(recipes, at + LOW), first + item(recipes, at + HIGH)
     return funnel(load(bits, high), load(bits, low), item(recipes, at + SHIFT))
@@ -90,7 +86,7 @@ def _find_broken(
     while item(recipes, at + NEXT_MASK):
         mask = load(layout.masks, item(recipes, at + NEXT_MASK))
         at += READ_SIZE
-        neighbours = _pick(mask, _read(bits, first, recipes, at), neighbours)
+        neighbours = pick(mask, _read(bits, first, recipes, at), neighbours)
     return (load(bits, first) ^ neighbours, *broken[:-1]), at + READ_SIZE
 
 
@@ -108,7 +104,7 @@ def _plane(coins: Coins, slot: int, case: int) -> Vector:
 
 @unrolled
 def _by_bonds(k: int, flips: Vector, coins: Coins, slot: int, row: int, at_least: Any) -> Vector:
-    return _pick(at_least[k], _plane(coins, slot, row + k + 1), flips)
+    return pick(at_least[k], _plane(coins, slot, row + k + 1), flips)
 
 
 @inline
@@ -167,7 +163,7 @@ def sweeps(
             flip = _flips(coins, slot, row, at_least, rule.saturation)
             if rule.field:
                 flip_if_up = _flips(coins, slot, row + CASES, at_least, rule.saturation)
-                flip = _pick(spins, flip_if_up, flip)
+                flip = pick(spins, flip_if_up, flip)
             live = load(masks, item(recipes, recipe + LIVE))
             spins ^= flip & live
             store(bits, first, spins)

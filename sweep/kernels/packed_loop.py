@@ -41,14 +41,14 @@ class Measured(NamedTuple):
 def packed_loop(rule: Rule, with_clusters: bool, with_structure: bool) -> Callable[..., int]:
     """The compiled loop. It returns the number of spins that Wolff clusters flipped.
 
-    Its spins are bytes in lattice order, with 1 for up, followed by any ghost sites and
-    by the slack that `pack` needs.
+    Its spins are bytes in lattice order: 1 for up, and `down`. The steps in `Sitewise` need 0.
     """
     z, saturation, field, planes, open_edges = rule
 
     @kernel
     def run(
         spins: NDArray[np.uint8],
+        down: int,
         bits: Words,
         layout: Layout,
         coins: Coins,
@@ -70,14 +70,14 @@ def packed_loop(rule: Rule, with_clusters: bool, with_structure: bool) -> Callab
                     pack(spins, layout, bits)
                 tosser, counts = sweeps(bits, layout, coins, tosser, rule, count, by_colour)
                 if with_clusters or with_structure:
-                    unpack(bits, layout, spins)
+                    unpack(bits, layout, spins, down)
             out.energy[sample] = 2 * counts.broken_bonds - layout.bonds
             out.magnetization[sample] = 2 * counts.up - size
             if by_colour:
                 out.staggered[sample] = 2 * (counts.up - 2 * counts.odd_up) - size % 2
             if with_structure:
                 out.structure[sample] = structure_factor(spins, sitewise.sites, shape)
-        unpack(bits, layout, spins)
+        unpack(bits, layout, spins, down)
         put_down(tosser, coins.state)
         return flipped
 

@@ -1,7 +1,7 @@
 """From one byte for each Ising spin, in lattice order, to the bits of a `Layout`, and back.
 
-The sites of a row go to two strings in turn, so a vector of bytes fills 32 bits of each.
-The bytes are 0 or 1, and the array must go on for `SLACK` bytes after the last site.
+An up spin is 1, and a down spin 0 or -1. The sites of a row go to two strings in turn, so a vector
+of bytes fills 32 bits of each. The last few sites, where no vector fits, are copied one by one.
 """
 
 import numpy as np
@@ -9,9 +9,21 @@ from numpy.typing import NDArray
 
 from sweep.jit import inline, subroutine
 from sweep.kernels.layout import Layout
-from sweep.kernels.simd import LANES, Words, even_bytes, from_even_bytes, item, load, store
+from sweep.kernels.simd import (
+    LANES,
+    Words,
+    even_bytes,
+    from_even_bytes,
+    item,
+    load,
+    pick,
+    splat,
+    store,
+)
 
-SLACK = _PIECE = 8 * LANES
+_PIECE = 8 * LANES  # sites in a vector of bytes
+_EACH_BYTE = 0x0101010101010101
+_EVEN_BYTES = 0x00FF00FF00FF00FF
 
 
 @inline
@@ -30,26 +42,38 @@ def _get(bits: Words, at: int) -> int:
     return int(np.int64(low >> np.uint64(shift)) | high << 1 << (63 - shift))
 
 
+@inline
+def _bit(layout: Layout, row: int, along: int) -> int:
+    return int(item(layout.rows, 2 * row + along % 2) + along // 2)
+
+
 @subroutine
 def pack(spins: NDArray[np.uint8], layout: Layout, bits: Words) -> None:
     """Copy spins to their bits."""
     bits[:] = 0
     for row in range(len(layout.rows)):
-        even, odd, start = layout.rows[row, 0], layout.rows[row, 1], row * layout.row_length
-        for done in range(0, layout.row_length, _PIECE):
-            piece, length = load(spins, start + done), min(_PIECE, layout.row_length - done)
-            _put(bits, even + done // 2, even_bytes(piece), (length + 1) // 2)
-            _put(bits, odd + done // 2, even_bytes(piece >> 8), length // 2)
+        for along in range(0, layout.row_length, _PIECE):
+            site, length = row * layout.row_length + along, min(_PIECE, layout.row_length - along)
+            if site + _PIECE <= layout.sites:
+                up = load(spins, site) ^ load(spins, site) >> 1
+                _put(bits, _bit(layout, row, along), even_bytes(up), (length + 1) // 2)
+                _put(bits, _bit(layout, row, along + 1), even_bytes(up >> 8), length // 2)
+            else:
+                for k in range(length):
+                    _put(bits, _bit(layout, row, along + k), item(spins, site + k) == 1, 1)
 
 
 @subroutine
-def unpack(bits: Words, layout: Layout, spins: NDArray[np.uint8]) -> None:
+def unpack(bits: Words, layout: Layout, spins: NDArray[np.uint8], down: int) -> None:
     """The inverse of `pack`. What spills over the end of a row is overwritten by the next."""
-    after_the_sites = load(spins, layout.sites)
     for row in range(len(layout.rows)):
-        even, odd, start = layout.rows[row, 0], layout.rows[row, 1], row * layout.row_length
-        for done in range(0, layout.row_length, _PIECE):
-            evens = from_even_bytes(_get(bits, even + done // 2))
-            odds = from_even_bytes(_get(bits, odd + done // 2))
-            store(spins, start + done, evens | odds << 8)
-    store(spins, layout.sites, after_the_sites)
+        for along in range(0, layout.row_length, _PIECE):
+            site = row * layout.row_length + along
+            if site + _PIECE <= layout.sites:
+                even = from_even_bytes(_get(bits, _bit(layout, row, along)))
+                odd = from_even_bytes(_get(bits, _bit(layout, row, along + 1)))
+                up = pick(splat(_EVEN_BYTES), even, odd)
+                store(spins, site, pick(up, splat(_EACH_BYTE), splat(down)))
+            else:
+                for k in range(min(_PIECE, layout.row_length - along)):
+                    spins[site + k] = 1 if _get(bits, _bit(layout, row, along + k)) & 1 else down

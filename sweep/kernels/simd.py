@@ -3,6 +3,7 @@
 Vectors support ``& | ^ + << >> ~``; an integer on the right stands for eight copies of itself.
 """
 
+import ctypes
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
+
+from sweep.jit import inline
 
 LANES = 8
 BITS = 64 * LANES
@@ -31,10 +34,16 @@ numba.extending.register_model(VectorType)(
 )
 
 
+def scratch(size: int) -> Words:
+    """So many unset words, which start on a cache line."""
+    buffer = np.empty(size + LANES, np.uint64)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) % 64 // 8
+    return buffer[start : start + size]
+
+
 def aligned(values: NDArray[Any]) -> Words:
     """Copy words into a flat array that starts on a cache line."""
-    buffer = np.empty(values.size + LANES, np.uint64)
-    out = buffer[-buffer.ctypes.data % 64 // 8 :][: values.size]
+    out = scratch(values.size)
     out[:] = values.ravel()
     return out
 
@@ -103,7 +112,7 @@ def _even_bytes(builder: Any, vector: Any) -> Any:
 
 def _from_even_bytes(builder: Any, bits: Any) -> Any:
     flags = builder.bitcast(builder.trunc(bits, ir.IntType(_FLAGS.count)), _FLAGS)
-    return builder.bitcast(builder.zext(flags, _BYTE_PAIRS), _VECTOR)
+    return builder.bitcast(builder.sext(flags, _BYTE_PAIRS), _VECTOR)
 
 
 splat = _operation(_vector, _splat)
@@ -114,13 +123,19 @@ funnel = _operation(_vector, lambda b, high, low, n: _call(b, "fshr", _VECTOR, h
 popcount = _operation(_vector, lambda b, v: _call(b, "ctpop", _VECTOR, v))
 total = _operation(types.int64, lambda b, v: _call(b, "vector.reduce.add", _WORD, v))
 nonzero = _operation(types.boolean, _nonzero)
-# The lowest bit of every other byte, as an integer; and the vector that has just those bits.
+# The lowest bit of every other byte, as an integer; and each bit widened to a pair of bytes.
 even_bytes = _operation(types.int64, _even_bytes)
 from_even_bytes = _operation(_vector, _from_even_bytes)
 # Two scalar helpers: `array[i]` of a flat array of counts without a test for a negative index,
 # and the upper word of a 128-bit product.
 item = _operation(types.int64, lambda b, array, i: _widen(b, b.load(b.gep(array, [i]))))
 high_product = _operation(types.int64, _high_product)
+
+
+@inline
+def pick(mask: Vector, chosen: Vector, otherwise: Vector) -> Vector:
+    """The bits of `chosen` where `mask` is set, and those of `otherwise` elsewhere."""
+    return otherwise ^ (mask & (chosen ^ otherwise))
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:

@@ -11,8 +11,7 @@ from sweep.kernels import coins
 from sweep.kernels.layout import layout
 from sweep.kernels.packed import CASES, Coins, Rule
 from sweep.kernels.packed_loop import Measured, Sitewise, packed_loop
-from sweep.kernels.packing import SLACK
-from sweep.kernels.simd import Words, aligned
+from sweep.kernels.simd import Words, aligned, scratch
 from sweep.lattices.lattice import Lattice
 from sweep.models.dynamics import Couplings
 from sweep.models.protocol import Named
@@ -33,7 +32,7 @@ def new_coins(lattice: Lattice, couplings: Couplings, rng: np.random.Generator) 
 
 
 def advance(
-    up: NDArray[np.uint8],
+    spins: NDArray[np.int8] | NDArray[np.uint8],
     flip_coins: Words,
     lattice: Lattice,
     couplings: Couplings,
@@ -43,16 +42,17 @@ def advance(
 ) -> int:
     """Fill `out`, and return the number of spins that Wolff clusters flipped.
 
-    `up` is flat, with 1 for an up spin. Wolff clusters and the series S need `sitewise`.
+    The spins are flat: ±1, or unsigned with 0 for down. Wolff clusters and the series S need the
+    latter, and `sitewise`.
     """
-    rule, *tables = _tables(lattice, couplings)
+    rule, planes, wanted, changes = _tables(lattice, couplings)
     plan, tossed = layout(lattice), aligned(flip_coins)
     loop = packed_loop(rule, sitewise is not None and sitewise.clusters > 0, "S" in out)
     measured = Measured(out.E, out.M, out.get("M_staggered", out.M[:0]), out.get("S", np.empty(0)))
-    bits = aligned(np.empty(plan.words, np.uint64))
-    spins = np.concatenate([up, np.empty(SLACK, np.uint8)])
-    flipped = loop(spins, bits, plan, Coins(*tables, tossed), sitewise, every, measured)
-    up[:], flip_coins[:] = spins[:-SLACK], tossed
+    down, flips = -int(spins.dtype.kind == "i"), Coins(planes, wanted, changes, tossed)
+    bits = scratch(plan.words)
+    flipped = loop(spins.view(np.uint8), down, bits, plan, flips, sitewise, every, measured)
+    flip_coins[:] = tossed
     return flipped
 
 
