@@ -71,7 +71,7 @@ def enumerate_ising(
     box, J = parameters.lattice_of(p), parameters.couplings_of(p)
     if (size := box.sites) > MAX_ENUMERATED:
         raise InputError(f"L: it gives {size:,} sites, and enumeration takes {MAX_ENUMERATED}")
-    orders = {"": np.ones((1, size))}
+    orders: dict[str, NDArray[Any]] = {"": np.ones((1, size))}
     if p.order:
         waves = [wave(box.phases(q).ravel()) for q in p.order for wave in (np.cos, np.sin)]
         orders["staggered_"] = np.array(waves)
