@@ -2,9 +2,7 @@
 
 import copy
 import functools
-import hashlib
 import itertools
-import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -13,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.errors import InputError, ProtocolError
-from sweep.models.protocol import Model, Named, Parameters, Walker
+from sweep.models.protocol import Model, Named, Parameters, Walker, generator
 from sweep.models.shapes import mismatch, shapes_of
 
 Samples = dict[str, NDArray[Any]]
@@ -37,7 +35,11 @@ class Chain:
     ) -> None:
         self.model, self.p = model, model.at(values)
         self.series = model.series_at(self.p)
-        self.rng = np.random.Generator(np.random.SFC64(_key(model, self.p, seed, start)))
+        key = dynamics(model, self.p)
+        if model.disordered_at(self.p):
+            key["realization"] = values.get("realization", 0)
+            self.p = model.in_realization(self.p, key["realization"])
+        self.rng = generator(model.name, key, seed, start)
         if saved is None:
             state: Any = model.start(self.p, start, self.rng)
         else:
@@ -63,6 +65,10 @@ class Chain:
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The shape of one sample of each series. Lengths that are not declared are measured."""
         return shapes_of(self.series, self._measurement)
+
+    @functools.cached_property
+    def bundle_key(self) -> Any:
+        return bundle_key(self.model, self.p)
 
     def _measurement(self) -> Sequence[Any]:
         from sweep.kernels.loop import by_series
@@ -123,7 +129,7 @@ def sample(chains: Sequence[Chain], count: int, every: int = 1) -> list[Samples]
 def fill(chains: Sequence[Chain], outs: Sequence[Samples], every: int) -> None:
     """Fill each chain's arrays with its next samples. The chains share their `bundle_key`."""
     model, pairs = chains[0].model, list(zip(chains, outs, strict=True))
-    if model.advance_bundle and bundle_key(model, chains[0].p) is not None:
+    if model.advance_bundle and chains[0].bundle_key is not None:
         model.advance_bundle([Walker(c.state, c.p, Named(out)) for c, out in pairs], every)
     else:
         for chain, out in pairs:
@@ -142,16 +148,14 @@ def _first_bad(values: NDArray[Any]) -> str:
     return str(values[~np.isfinite(values)][0]).replace("nan", "NaN")
 
 
-def _key(model: Model, p: Parameters, seed: int, start: str) -> int:
-    """Parameters at their defaults stay out, so that adding a parameter changes no stream."""
+def dynamics(model: Model, p: Parameters) -> dict[str, Any]:
+    """What a stream is keyed on. Defaults stay out, so that adding a parameter changes none."""
     declared = model.parameters
-    changed = {
+    return {
         name: value
         for name, value in p._asdict().items()
         if name not in declared or (declared[name].dynamics and value != declared[name].default)
     }
-    text = json.dumps([model.name, changed, seed, start], sort_keys=True)
-    return int.from_bytes(hashlib.sha256(text.encode()).digest())
 
 
 @functools.lru_cache(maxsize=8)

@@ -1,6 +1,8 @@
 """The protocol of a model: one Markov chain, what it measures, and what is derived from that."""
 
 import functools
+import hashlib
+import json
 from collections import namedtuple
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -80,12 +82,16 @@ class Result:
 
     A result that uses an array-valued observable receives one set of means at a time. If it is an
     array itself, it has the `dims` given here, or else those of the series of its shape.
+
+    With disorder, a result is the average of each realization's own value. One that is
+    `of_averages`, as a Binder cumulant is, is formed from the averaged means instead.
     """
 
     function: Callable[[Named, Parameters], Any]
     long_name: str = ""
     units: str = ""
     dims: Dims = ()
+    of_averages: bool = False
 
 
 def mean_of(name: str, long_name: str = "", units: str = "") -> Result:
@@ -126,6 +132,18 @@ class Model:
     advance
         ``(state, p, rng, every, out)`` fills the named arrays ``out``, one sample after every
         ``every`` sweeps. The samples must not depend on how they are split between calls.
+    disorder
+        ``(p, rng)`` returns one realization's frozen randomness, an array or a tuple of them.
+        `start`, `step` and the measurements find it as ``p.quenched``.
+    measure_pair
+        ``(state, other, p)`` returns one number for each of `pair_series`, from two replicas.
+    pair_series
+        The names of those numbers, whose means `results` receive. ``"q"`` is the overlap.
+    is_disordered, block_size, ensemble
+        For a built-in model's own disorder: see ``sweep/models/ensembles.py``.
+    travelling
+        How many of the state's first arrays change rungs in tempering. By default, all that
+        `start` does not make differently at another β.
     bundle_key
         ``(p)`` returns a key, or None. Chains with equal keys go to `advance_bundle` together.
     advance_bundle
@@ -163,6 +181,13 @@ class Model:
     observables: Callable[[Named, Parameters], Mapping[str, Any]] | None = None
     starts: PerPoint[Sequence[str]] = ("cold", "hot")
     advance: Callable[[Any, Parameters, np.random.Generator, int, Named], Any] | None = None
+    disorder: Callable[[Parameters, np.random.Generator], State] | None = None
+    measure_pair: Callable[[Any, Any, Parameters], Any] | None = None
+    pair_series: PerPoint[Sequence[str]] = ()
+    is_disordered: Callable[[Parameters], bool] | None = None
+    block_size: Callable[[Parameters, int, int], int] | None = None
+    ensemble: Callable[[Any, Any], Any] | None = None
+    travelling: int | None = None
     bundle_key: Callable[[Parameters], Hashable | None] | None = None
     advance_bundle: Callable[[Sequence[Walker], int], Any] | None = None
     more_parameters: Callable[[Mapping[str, Any]], Mapping[str, Parameter]] | None = None
@@ -192,6 +217,22 @@ class Model:
         kind = _tuple_type(tuple(parameters))
         return kind(*(_frozen(values.get(n, known.default)) for n, known in parameters.items()))
 
+    def disordered_at(self, p: Parameters) -> bool:
+        return self.disorder is not None or bool(self.is_disordered and self.is_disordered(p))
+
+    def in_realization(self, p: Parameters, realization: int) -> Parameters:
+        """The parameters with the field ``realization`` and, given `disorder`, ``quenched``."""
+        more: dict[str, Any] = {"realization": realization}
+        if self.disorder:
+            rng = realization_generator(self.name, getattr(p, self.size, None), realization)
+            more["quenched"] = self.disorder(p, rng)
+        return _tuple_type((*p._fields, *more))(*p, *more.values())
+
+    def pair_series_at(self, p: Parameters) -> list[str]:
+        """What is measured between two replicas at a point."""
+        names = _at(self.pair_series, p)
+        return [names] if isinstance(names, str) else list(names)
+
     def stream_at(self, p: Parameters) -> int:
         """The version of a point's sampler."""
         return _at(self.stream, p)
@@ -217,6 +258,10 @@ class Model:
         """The names of a point's scalar observables."""
         return self._scalar_observables(p)[0]
 
+    def means_at(self, p: Parameters) -> list[str]:
+        """The names of the means that results receive: the observables, then the pair series."""
+        return [*self.observables_at(p), *self.pair_series_at(p)]
+
     def stored_observables(self, p: Parameters) -> list[str]:
         """Those that must be formed while sampling, because the samples of arrays are not kept."""
         names, need_arrays = self._scalar_observables(p)
@@ -225,7 +270,7 @@ class Model:
     def results_at(self, p: Parameters) -> dict[str, Result]:
         """The results that are derived from a point's scalar observables."""
         if self.results is None:
-            return {name: mean_of(name, name) for name in self.observables_at(p)}
+            return {name: mean_of(name, name) for name in self.means_at(p)}
         return self._given_results(p, of_arrays=False)
 
     def array_results_at(self, p: Parameters, arrays: Sequence[str]) -> dict[str, Result]:
@@ -242,7 +287,7 @@ class Model:
         results = {n: r if isinstance(r, Result) else Result(r, n) for n, r in given.items()}
         if not self.has_arrays(p):
             return {} if of_arrays else results
-        scalars = Named(dict.fromkeys(self.observables_at(p), np.ones(2)))
+        scalars = Named(dict.fromkeys(self.means_at(p), np.ones(2)))
         return {n: r for n, r in results.items() if _needs_more(r, scalars, p) == of_arrays}
 
     @np.errstate(all="ignore")
@@ -266,8 +311,8 @@ class Model:
         return {name: values.shape[1:] for name, values in chain.empty(0).items()}
 
     def derive(self, p: Parameters) -> Callable[[NDArray[Any]], NDArray[np.float64]]:
-        """The function from means [observable, ...] to results [result, ...]."""
-        names, results = self.observables_at(p), self.results_at(p).values()
+        """The function from `means_at` [mean, ...] to results [result, ...]."""
+        names, results = self.means_at(p), self.results_at(p).values()
 
         def derive(means: NDArray[Any]) -> NDArray[np.float64]:
             mean, out = (
@@ -280,6 +325,18 @@ class Model:
             return out
 
         return derive
+
+
+def generator(*key: Any) -> np.random.Generator:
+    """A generator that depends on some plain data alone."""
+    text = json.dumps(key, sort_keys=True)
+    seed = int.from_bytes(hashlib.sha256(text.encode()).digest())
+    return np.random.Generator(np.random.SFC64(seed))
+
+
+def realization_generator(model: str, geometry: Any, realization: int) -> np.random.Generator:
+    """What draws one realization. It must not know of β, the seed or the start."""
+    return generator("disorder", model, geometry, realization)
 
 
 def _at(value: PerPoint[T], p: Parameters) -> T:

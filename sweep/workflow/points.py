@@ -60,7 +60,7 @@ def _gather(
                 raise InputError(f"the series '{name}' must have one dtype at all points")
         found = model.results_at(p)
         if not found.keys() <= results.keys():
-            model.derive(p)(np.ones((len(model.observables_at(p)), 2)))
+            model.derive(p)(np.ones((len(model.means_at(p)), 2)))
     except InputError:
         raise
     except (Exception, SystemExit) as error:
