@@ -67,15 +67,15 @@ def unrolled(step: Callable[..., Any]) -> Callable[..., Any]:
     return loop
 
 
-def by_dimensions(*versions: Callable[..., Any]) -> Callable[..., Any]:
-    """One compiled name for several functions: the nth serves an n-dimensional first argument."""
-    chosen = [inline(version) for version in versions]
+def by_type(index: Callable[[Any], int], *versions: Any) -> Callable[..., Any]:
+    """One compiled name for several functions. `index(type of the first argument)` picks one."""
+    compiled = [version and inline(version) for version in versions]
 
     def generic(*arguments: Any) -> Any:
-        return versions[arguments[0].ndim - 1](*arguments)
+        raise TypeError("only compiled code can call this")
 
     def choose(*arguments: Any) -> Callable[..., Any]:
-        version = chosen[arguments[0].ndim - 1]
+        version = compiled[index(arguments[0])]
         return lambda *arguments: version(*arguments)
 
     options = {"forceinline": True, **_OPTIONS}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sweep
-from sweep.models import dynamics
+from sweep.models import odds
 from tests.helpers import BETA_C, assert_agrees
 
 # The model's parameters, and the exact results.
@@ -122,7 +122,7 @@ def test_fourth_moment_does_not_overflow(run):
 
 def test_a_sweep_of_sure_moves_fails_these_tests(run, monkeypatch):
     """The negative control: the plain chequerboard, which proposes every flip."""
-    monkeypatch.setattr(dynamics.Couplings, "proposed", lambda *_: 1)
+    monkeypatch.setattr(odds.Couplings, "proposed", lambda *_: 1)
     found = run(ising(L=8, beta=0.5 + 1e-9, lattice="chain"), {"start": "cold"}, sweeps=1e5)
     with pytest.raises(AssertionError, match="σ from"):
         assert_agrees(found, energy=-0.4656493)

@@ -17,7 +17,7 @@ from sweep.kernels.simd import LANES, aligned
 from sweep.lattices.cells import CLASSIC
 from sweep.lattices.lattice import Lattice
 from sweep.lattices.parameters import lattice_of
-from sweep.models import dynamics, packed_ising
+from sweep.models import odds, packed_ising
 from tests.helpers import chain
 
 
@@ -143,7 +143,7 @@ def test_packed_sweeps_match_a_plain_loop(monkeypatch, values, sizes):
         def flips(cost, salt=salt):
             return int(np.random.default_rng([salt, round(100 * cost) + 10**4]).integers(2))
 
-        monkeypatch.setattr(dynamics.Couplings, "odds", lambda _, cost, __: flips(cost))
+        monkeypatch.setattr(odds.Couplings, "odds", lambda _, cost, __: flips(cost))
         monkeypatch.setattr(packed_ising, "_tables", packed_ising._tables.__wrapped__)
         packed, rule = chain("ising", L=L, beta=0.4, **values), functools.cache(flips)
         p, spins = packed.p, packed.arrays[0].ravel().astype(int)
@@ -173,9 +173,7 @@ def sweep_matrix(p):
     if p.update == "random-site":
         step = np.mean(flips, axis=0)
         return np.linalg.matrix_power(step, lattice.sites - 1) @ (stay + step) / 2, pi
-    proposed = float(
-        dynamics.Couplings(p.beta, p.coupling, p.field, p.acceptance).proposed(lattice)
-    )
+    proposed = float(odds.Couplings(p.beta, p.coupling, p.field, p.acceptance).proposed(lattice))
     steps = (proposed * flips[site] + (1 - proposed) * stay for site in packed_order(lattice))
     return functools.reduce(np.matmul, steps), pi
 

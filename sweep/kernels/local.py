@@ -1,106 +1,223 @@
-"""Single-site Metropolis updates of colours and of vectors.
+"""Single-site updates of colours and of vectors: Metropolis's, and overrelaxation.
 
 An attempt is given two random words: one for the `choice` of a proposal, one for its `luck`.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweep.acceptance import metropolis
-from sweep.jit import by_dimensions, inline
+from sweep.jit import inline
+from sweep.kernels.chance import is_below_exp, uniform_of, whole_of
 from sweep.kernels.coins import fair_words
-from sweep.kernels.random import as_uniform, below
+from sweep.kernels.counted import recolour, shifted_colour
+from sweep.kernels.lanes import Lanes, fetch, fma, minus, put, select, times, zeros_like
+from sweep.kernels.random import below, sfc64
 from sweep.kernels.simd import Words, high_product, item
-from sweep.kernels.sites import (
-    BATCH,
-    Shape,
-    Sites,
-    Spins,
-    Triple,
-    cross,
-    dot,
-    like,
-    local_field,
-    neighbour,
-    plus,
-    polished,
-    set_vector,
-    vector,
+from sweep.kernels.spins import Magnet, Spins, Vector, by_spin, dot, local_field, polished
+
+BATCH = 128  # attempts at random sites whose words are drawn together
+_AXIS_BITS = 22  # of `choice`, for each component of the axis of a turn
+_WEAKEST = 1e-200  # the square of a local field that is too weak to reflect a spin about
+
+
+class Heat(NamedTuple):
+    """What depends on a chain's temperature."""
+
+    beta: Lanes
+    step: Lanes  # the largest tangent of half the angle by which a vector is turned
+    rarity: Lanes  # 1 over the probability that a discrete spin's move is proposed
+    odds: Any  # the table of `counted.recolour`
+
+
+@inline
+def _other_colour(old: Any, choice: Any, q: int) -> Any:
+    """A uniform choice among the colours other than `old`."""
+    new = np.uint64(high_product(choice, q - 1))
+    return new + np.uint64(new >= old)
+
+
+@inline
+def _axis_component(choice: Lanes, first_bit: int, heat: Heat) -> Lanes:
+    """A point of a fine grid within ±`step`. Its odd coordinates make it symmetric about 0."""
+    half = np.uint64(2 ** (_AXIS_BITS - 1))
+    bits = (choice >> np.uint64(first_bit) & np.uint64(2**_AXIS_BITS - 1) ^ half) | np.uint64(1)
+    return whole_of(bits, half) * (heat.step * (1 / half))
+
+
+@inline
+def _cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+# Cayley's rotation about t, by the angle 2 arctan |t|. Its inverse is that about -t, which is as
+# likely, so the proposal is symmetric.
+def _turn_in_plane(old: Vector, choice: Lanes, _: Magnet, heat: Heat) -> Vector:
+    t = _axis_component(choice, 0, heat)
+    change = minus(times((-1.0, 1.0), (old[1], old[0])), times(t, old))
+    return polished(fma((t + t) / fma(t, t, 1.0), change, old))
+
+
+def _turn_in_space(old: Vector, choice: Lanes, _: Magnet, heat: Heat) -> Vector:
+    x, y = _axis_component(choice, 42, heat), _axis_component(choice, 21, heat)
+    t = x, y, _axis_component(choice, 0, heat)
+    across = _cross(t, old)
+    return polished(fma(2.0 / (dot(t, t) + 1.0), fma(1.0, _cross(t, across), across), old))
+
+
+_propose = by_spin(
+    lambda old, choice, magnet, heat: _other_colour(old, choice, magnet.q),
+    lambda old, choice, magnet, heat: times(-1.0, old),
+    _turn_in_plane,
+    _turn_in_space,
+)
+
+
+def _colour_gain(spins: Spins, magnet: Magnet, site: int, old: Lanes, new: Lanes) -> Lanes:
+    table, first = magnet.neighbours, np.uint64(0)
+    row = item(table.rows, site)
+    before = after = zeros_like(old)
+    if magnet.field:
+        before = select(old == first, magnet.field, 0.0)
+        after = select(new == first, magnet.field, 0.0)
+    for k in range(row, row + table.coordination):
+        colour, coupling = fetch(spins, site + item(table.strides, k)), fetch(table.couplings, k)
+        before += select(colour == old, coupling, -0.0)
+        after += select(colour == new, coupling, -0.0)
+    return after - before
+
+
+@inline
+def _anisotropy_gain(magnet: Magnet, old: Vector, new: Vector) -> Lanes:
+    return magnet.anisotropy * (new[-1] - old[-1]) * (new[-1] + old[-1])
+
+
+def _vector_gain(spins: Spins, magnet: Magnet, site: int, old: Vector, new: Vector) -> Lanes:
+    gain = dot(minus(new, old), local_field(spins, magnet, site))
+    return gain + _anisotropy_gain(magnet, old, new) if magnet.anisotropy else gain
+
+
+# By how much a move lowers the energy.
+_gain = by_spin(
+    _colour_gain,
+    lambda spins, magnet, site, old, new: 2.0 * dot(new, local_field(spins, magnet, site)),
+    _vector_gain,
+)
+
+
+def _discrete_rule(_: Spins, magnet: Magnet, heat: Heat, u: Lanes, gain: Lanes) -> Lanes:
+    """With R = exp(β gain), whether u < R / (1 + R) or u < min(R, 1) / rarity."""
+    if magnet.barker:
+        u = u / (1.0 - u)
+    else:
+        u, gain = u * heat.rarity, select(gain < 0.0, gain, 0.0)
+    return is_below_exp(u, heat.beta * gain)
+
+
+_accepts = by_spin(
+    _discrete_rule,
+    _discrete_rule,
+    lambda spins, magnet, heat, u, gain: is_below_exp(u, heat.beta * gain),
 )
 
 
 @inline
-def other_colour(choice: Any, sites: Sites, shape: Shape, old: int) -> Any:
-    """A uniform choice among the colours other than `old`."""
-    if shape.components == 1:
-        return old ^ 1
-    new = high_product(choice, sites.q - 1)
-    return new + (new >= old)
+def _weigh(spins: Spins, magnet: Magnet, heat: Heat, site: int, new: Any, luck: Lanes) -> Lanes:
+    old = fetch(spins, site)
+    accepted = _accepts(spins, magnet, heat, uniform_of(luck), _gain(spins, magnet, site, old, new))
+    put(spins, site, select(accepted, new, old))
+    return accepted
 
 
-def _recolour(spins: Spins, sites: Sites, shape: Shape, site: int, choice: int, luck: int) -> Any:
-    old = item(spins, site)
-    new = other_colour(choice, sites, shape, old)
-    if shape.components == 1:
-        case = old
-        for k in range(shape.coordination):
-            case += 2 * item(spins, neighbour(sites, site, k))
-    else:
-        case = 6 + like(spins, sites, shape, site, old) - like(spins, sites, shape, site, new)
-    odds = item(sites.odds, case)
-    accepted = (np.int64(np.uint64(luck) >> np.uint64(1)) - odds) >> 63  # all ones, or 0
-    spins[np.uint64(site)] = old ^ accepted & (old ^ new)
-    return -accepted, accepted & odds << 60 >> 60
+def _try_colour(spins: Spins, magnet: Magnet, heat: Heat, site: int, new: Any, luck: Lanes) -> Any:
+    if magnet.counted:
+        return recolour(spins, magnet.neighbours, heat.odds, site, new, luck)
+    return _weigh(spins, magnet, heat, site, new, luck)
+
+
+# Give a site the `new` spin if luck allows, and return whether it did.
+_attempt = by_spin(_try_colour, lambda *arguments: _weigh(*arguments))
 
 
 @inline
-def _axis(choice: int, sites: Sites, shape: Shape) -> Triple:
-    """A point of a fine grid within ±`step`. Its odd coordinates make it symmetric about 0."""
-    x, y, z = choice >> 42 | 1, choice << 21 >> 42 | 1, choice << 42 >> 42 | 1
-    grid = sites.step / 2**21
-    return (grid * x, grid * y, grid * z) if shape.components == 3 else (0.0, 0.0, grid * z)
+def _next_word(generator: Any) -> Any:
+    a, b, c, counter = generator
+    word, a, b, c = sfc64(a, b, c, counter)
+    return word, (a, b, c, counter + np.uint64(1))
 
 
-def _turn(spins: Spins, sites: Sites, shape: Shape, site: int, choice: int, luck: int) -> Any:
-    # Cayley's rotation about t, by the angle 2 arctan |t|. Its inverse is that about -t, which is
-    # as likely, so the proposal is symmetric.
-    old, t = vector(spins, shape, site), _axis(choice, sites, shape)
-    across = cross(t, old)
-    change, scale = plus(across, 1.0, cross(t, across)), 2 / (1 + dot(t, t))
-    gain = scale * dot(change, local_field(spins, sites, shape, site))
-    accepted = as_uniform(luck) < metropolis(np.exp(sites.beta * gain))
-    set_vector(spins, shape, site, polished(plus(old, accepted * scale, change)))
-    return np.int64(accepted), 0
+def _next_colour(spins: Spins, magnet: Magnet, heat: Heat, site: int, generator: Any) -> Any:
+    word, generator = _next_word(generator)
+    new = shifted_colour(fetch(spins, site), word, magnet.q)
+    return _attempt(spins, magnet, heat, site, new, word), generator
 
 
-_attempt = by_dimensions(_recolour, _turn)
+def _next_flip(spins: Spins, magnet: Magnet, heat: Heat, site: int, generator: Any) -> Any:
+    luck, generator = _next_word(generator)
+    return _attempt(spins, magnet, heat, site, times(-1.0, fetch(spins, site)), luck), generator
+
+
+def _next_turn(spins: Spins, magnet: Magnet, heat: Heat, site: int, generator: Any) -> Any:
+    luck, generator = _next_word(generator)
+    choice, generator = _next_word(generator)
+    new = _propose(fetch(spins, site), choice, magnet, heat)
+    return _attempt(spins, magnet, heat, site, new, luck), generator
+
+
+# An attempt with as few words from the generator as will do.
+_next_attempt = by_spin(_next_colour, _next_flip, _next_turn)
 
 
 @inline
-def local_sweep(
-    spins: Spins, random: Words, coins: Words, sites: Sites, shape: Shape, in_order: bool
-) -> Any:
-    """Attempt N updates, of the sites in order or of random ones.
+def sweep_in_order(spins: Spins, random: Words, magnet: Magnet, heat: Heat) -> Lanes:
+    """Attempt a move at every site, and return how many were made."""
+    generator, accepted = fetch(random, 0), zeros_like(heat.beta)
+    for k in range(len(spins)):
+        made, generator = _next_attempt(spins, magnet, heat, item(magnet.order, k), generator)
+        accepted += select(made, 1.0, -0.0)
+    put(random, 0, generator)
+    return accepted
 
-    Returns how many were accepted, and how many bonds between like colours they broke in all.
-    At β = 0, N sure flips would conserve a parity, so the last random attempt is made only half
-    the time.
-    """
-    size, words = len(sites.kinds), sites.words
-    attempts = size if in_order else size - below(random, 2)
-    each = 3 - in_order - (shape.components == 1)
-    accepted = broken = 0
+
+@inline
+def attempts_at_random(random: Words, sites: int) -> Any:
+    """At β = 0, N sure flips would conserve a parity, so the last is made only half the time."""
+    return sites - below(random, 2)
+
+
+@inline
+def sweep_at_random(
+    spins: Spins, random: Words, coins: Words, words: Words, magnet: Magnet, heat: Heat
+) -> float:
+    """Attempt moves at random sites of one chain, and return how many were made."""
+    attempts, accepted = attempts_at_random(random, len(spins)), 0
     for first in range(0, attempts, BATCH):
         count = min(attempts - first, BATCH)
-        fair_words(coins, words, each * count)
-        for k in range(count):
-            if in_order:  # even sites first, so that an attempt need not wait for the one before
-                site = 2 * (first + k)
-                site = site if site < size else site - size | 1
-            else:
-                site = high_product(item(words, each * k + each - 1), size)
-            luck, choice = item(words, each * k), item(words, each * k + 1)
-            outcome = _attempt(spins, sites, shape, site, choice, luck)
-            accepted, broken = accepted + outcome[0], broken + outcome[1]
-    return accepted, broken
+        fair_words(coins, words, 3 * count)
+        for k in range(0, 3 * count, 3):
+            site = high_product(item(words, k + 2), len(spins))
+            new = _propose(fetch(spins, site), fetch(words, k + 1), magnet, heat)
+            accepted += _attempt(spins, magnet, heat, site, new, fetch(words, k))
+    return float(accepted)
+
+
+@inline
+def overrelax(spins: Spins, random: Words, magnet: Magnet, heat: Heat) -> None:
+    """Reflect every vector about its local field (Creutz, Phys. Rev. D 36, 515, 1987).
+
+    That changes only the energy of the anisotropy. A reflection is its own inverse, so Metropolis's
+    rule on that change keeps the update exact.
+    """
+    generator = fetch(random, 0)
+    for k in range(len(spins)):
+        site = item(magnet.order, k)
+        old, field = fetch(spins, site), local_field(spins, magnet, site)
+        square = dot(field, field)
+        mirrored = minus(times(2.0 * dot(old, field) / square, field), old)
+        new = select(square > _WEAKEST, mirrored, old)
+        if magnet.anisotropy:
+            luck, generator = _next_word(generator)
+            gain = _anisotropy_gain(magnet, old, new)
+            new = select(is_below_exp(uniform_of(luck), heat.beta * gain), new, old)
+        put(spins, site, new)
+    put(random, 0, generator)

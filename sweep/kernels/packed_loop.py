@@ -8,22 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import kernel
-from sweep.kernels.clusters import wolff
+from sweep.kernels.clusters import Growth, wolff
 from sweep.kernels.coins import put_down, take_up
+from sweep.kernels.ising_loop import structure_factor
 from sweep.kernels.layout import Layout
-from sweep.kernels.measure import structure_factor
 from sweep.kernels.packed import Coins, Counts, Rule, sweeps
 from sweep.kernels.packing import pack, unpack
 from sweep.kernels.simd import Words
-from sweep.kernels.sites import Shape, Sites
+from sweep.kernels.spins import Neighbours, with_coordination
 
 
 class Sitewise(NamedTuple):
     """What the steps on unpacked spins need: Wolff clusters, and the structure factor."""
 
-    sites: Sites
-    random: Words
-    bond_coins: Words
+    neighbours: Neighbours
+    growth: Growth
+    waves: NDArray[np.int32]
     clusters: int  # in each sweep
     local_sweeps: int  # that follow them
 
@@ -56,8 +56,7 @@ def packed_loop(rule: Rule, with_clusters: bool, with_structure: bool) -> Callab
         every: int,
         out: Measured,
     ) -> int:
-        rule = Rule(z, saturation, field, planes, open_edges)
-        shape, size = Shape(z, 1), layout.sites
+        rule, size = Rule(z, saturation, field, planes, open_edges), layout.sites
         tosser, by_colour = take_up(coins.state), len(out.staggered) > 0
         flipped, counts = 0, Counts(0, 0, 0)
         pack(spins, layout, bits)
@@ -65,8 +64,8 @@ def packed_loop(rule: Rule, with_clusters: bool, with_structure: bool) -> Callab
             for _ in range(every if with_clusters else 1):
                 count = every
                 if with_clusters:
-                    sites, random, bond_coins, clusters, count = sitewise
-                    flipped += wolff(spins, random, bond_coins, sites, shape, clusters)
+                    table, count = with_coordination(sitewise.neighbours, z), sitewise.local_sweeps
+                    flipped += wolff(spins, table, sitewise.growth, True, sitewise.clusters)
                     pack(spins, layout, bits)
                 tosser, counts = sweeps(bits, layout, coins, tosser, rule, count, by_colour)
                 if with_clusters or with_structure:
@@ -76,7 +75,7 @@ def packed_loop(rule: Rule, with_clusters: bool, with_structure: bool) -> Callab
             if by_colour:
                 out.staggered[sample] = 2 * (counts.up - 2 * counts.odd_up) - size % 2
             if with_structure:
-                out.structure[sample] = structure_factor(spins, sitewise.sites, shape)
+                out.structure[sample] = structure_factor(spins, sitewise.waves)
         unpack(bits, layout, spins, down)
         put_down(tosser, coins.state)
         return flipped

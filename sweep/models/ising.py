@@ -1,88 +1,58 @@
-"""The Ising model, H = -J Σ sᵢsⱼ - h Σ sᵢ: what is measured and derived."""
+"""The Ising model, H = -Σ J sᵢsⱼ - h Σ sᵢ."""
 
+import dataclasses
+from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sweep.exact.ising import kaufman
-from sweep.models import ising_chain, magnet
-from sweep.models.common import ACCEPTANCE, ACCEPTED
-from sweep.models.ising_chain import is_staggered
-from sweep.models.protocol import Model, Named, Parameter, Parameters, Result, Series, mean_of
+from sweep.lattices.parameters import lattice_of
+from sweep.models import classic_ising, magnet_chain
+from sweep.models.cold_starts import ordered_signs
+from sweep.models.common import ACCEPTANCE
+from sweep.models.magnet import magnet_model
+from sweep.models.protocol import Named, Parameters, Walker
+from sweep.models.spin import Spin
 
 
-def _series(p: Parameters) -> dict[str, Series]:
-    staggered = Series("total staggered magnetisation", "1", "int32")
-    return {
-        "E": Series("-Σ sᵢsⱼ over the bonds", "1", "int32"),
-        "M": Series("total magnetisation", "1", "int32"),
-        **({"M_staggered": staggered} if is_staggered(p) else {}),
-        **(ACCEPTED if p.update == "random-site" else {}),
-        **magnet.structure_series(p),
-    }
+def _hot(p: Parameters, rng: np.random.Generator) -> NDArray[np.int8]:
+    return 2 * rng.integers(2, size=lattice_of(p).shape, dtype=np.int8) - 1
 
 
-def _hamiltonian(series: Named, p: Parameters) -> Any:
-    bonds = series.E if p.coupling == 1 else p.coupling * series.E
-    return bonds - p.field * series.M if p.field else bonds
+_SPIN = Spin("ising", _hot, ordered_signs)
 
 
-def _observables(series: Named, p: Parameters) -> dict[str, Any]:
-    found = magnet.observables(series, p, _hamiltonian(series, p))
-    if p.field:
-        found["m"] = series.M / magnet.size_of(p)
-    if is_staggered(p):
-        found |= magnet.order_powers(series.M_staggered / magnet.size_of(p), "staggered_")
-    return found
+def _start(p: Parameters, start: str, rng: np.random.Generator) -> tuple[NDArray[Any], ...]:
+    begin = classic_ising.start if classic_ising.serves(p) else magnet_chain.start
+    return begin(_SPIN, p, start, rng)
 
 
-def _results(p: Parameters) -> dict[str, Result]:
-    order = "staggered_" if is_staggered(p) else ""
-    found = magnet.results(p, p.update == "random-site", order) | magnet.order_results(order)
-    if p.field:  # at zero field an ordered chain keeps its sign, and this mean says nothing
-        found["magnetization"] = mean_of("m", "magnetisation ⟨m⟩", "1")
-    return found
+def _advance(state: Any, p: Parameters, _: Any, every: int, out: Named) -> None:
+    if classic_ising.serves(p):
+        classic_ising.advance(state, p, every, out)
+    else:
+        magnet_chain.advance(_SPIN, [Walker(state, p, out)], every)
 
 
-def _against_clusters(p: Parameters) -> str:
-    """Why cluster updates cannot serve a point, if they cannot."""
-    if p.field:
-        return "in a field"
-    if p.coupling < 0 and not is_staggered(p):
-        return f"on a frustrated lattice (coupling < 0, {p.lattice}, L = {p.L})"
-    return "with acceptance = 'barker'" if p.acceptance == "barker" else ""
-
-
-def _check(p: Parameters) -> None:
-    magnet.check(p)
-    if p.update in magnet.CLUSTER_UPDATES and (reason := _against_clusters(p)):
-        raise ValueError(f"update: '{p.update}' cannot be used {reason}; use 'metropolis'")
-    if p.correlation_length and (p.field or (p.coupling < 0 and not is_staggered(p))):
-        raise ValueError(f"correlation_length: it is not defined here {_against_clusters(p)}")
+def _bundle_key(p: Parameters) -> Hashable | None:
+    return None if classic_ising.serves(p) else magnet_chain.bundle_key(p)
 
 
 def _exact(p: Parameters) -> dict[str, float]:
-    solved = (p.lattice, p.boundary, p.field) == ("square", "periodic", 0)
-    if not solved or (p.coupling < 0 and not is_staggered(p)):
+    solved = lattice_of(p).classic and (p.lattice, p.boundary, p.field) == ("square", "periodic", 0)
+    if not solved or (p.coupling < 0 and p.L % 2):
         return {}
     values = kaufman(p.L, p.beta * abs(p.coupling))
     return values | {"energy": abs(p.coupling) * values["energy"]}
 
 
-ising = Model(
-    name="ising",
-    parameters={
-        **magnet.PARAMETERS,
-        "field": Parameter(float, 0.0, "field h", "energy"),
-        "acceptance": ACCEPTANCE,
-    },
-    more_parameters=magnet.named_couplings,
-    start=ising_chain.start,
-    advance=ising_chain.advance,
-    series=_series,
-    observables=_observables,
-    results=_results,
-    check=_check,
-    work=magnet.size_of,
-    hamiltonian=_hamiltonian,
+ising = dataclasses.replace(
+    magnet_model(_SPIN, acceptance=ACCEPTANCE),
+    start=_start,
+    advance=_advance,
+    bundle_key=_bundle_key,
     exact=_exact,
-    hint=lambda p: "" if _against_clusters(p) else magnet.hint(p),
+    stream=1,
 )

@@ -1,18 +1,26 @@
-"""What Ising, Potts, XY and Heisenberg magnets share: their parameters and their results."""
+"""What Ising, Potts, XY and Heisenberg magnets share: their parameters, and what they refuse."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from annotated_types import Ge
 
 from sweep.errors import InputError
 from sweep.lattices import parameters as crystal
 from sweep.lattices.cells import SHELL_COUPLINGS
-from sweep.lattices.parameters import lattice_of
-from sweep.models.common import ACCEPTANCE_RATE, BETA
-from sweep.models.protocol import Named, Parameter, Parameters, Result, Series, mean_of
+from sweep.lattices.parameters import couplings_of, lattice_of
+from sweep.models import magnet_chain, magnet_results
+from sweep.models.common import BETA
+from sweep.models.protocol import (
+    Model,
+    Named,
+    Parameter,
+    Parameters,
+    Walker,
+)
+from sweep.models.spin import Spin
 
 CLUSTER_UPDATES = ("wolff", "swendsen-wang")
 
@@ -30,11 +38,12 @@ PARAMETERS = {
     "coupling": Parameter(float, 1.0, "coupling J", "energy"),
     "J2": Parameter(float, 0.0, "coupling J₂", "energy"),
     "J3": Parameter(float, 0.0, "coupling J₃", "energy"),
+    "field": Parameter(float, 0.0, "field h", "energy"),
 }
 # Names that a workflow or some magnet uses for something else.
 _NOT_COUPLINGS = {
     *(PARAMETERS.keys() - SHELL_COUPLINGS),
-    *("T", "q", "field", "anisotropy", "acceptance", "helicity", "correlation_function"),
+    *("T", "q", "anisotropy", "acceptance", "helicity", "correlation_function"),
     *("name", "seed", "seeds", "start", "sample", "sweep", "sweeps", "status", "level"),
 }
 
@@ -58,79 +67,86 @@ def _couplings(names: tuple[str, ...]) -> dict[str, Parameter]:
     }
 
 
-def size_of(p: Parameters) -> int:
-    """N, the number of sites."""
-    return lattice_of(p).sites
+def magnet_model(spin: Spin, **parameters: Parameter) -> Model:
+    """The model of a kind of spin, with any `parameters` of its own."""
+
+    def advance(state: Any, p: Parameters, _: Any, every: int, out: Named) -> None:
+        magnet_chain.advance(spin, [Walker(state, p, out)], every)
+
+    return Model(
+        name=spin.name,
+        parameters={**PARAMETERS, **parameters},
+        more_parameters=named_couplings,
+        start=functools.partial(magnet_chain.start, spin),
+        advance=advance,
+        bundle_key=magnet_chain.bundle_key,
+        advance_bundle=functools.partial(magnet_chain.advance, spin),
+        series=functools.partial(magnet_results.series, spin),
+        observables=functools.partial(magnet_results.observables, spin),
+        results=functools.partial(magnet_results.results, spin),
+        hamiltonian=functools.partial(magnet_results.hamiltonian, spin),
+        check=functools.partial(_check, spin),
+        hint=functools.partial(_hint, spin),
+        work=magnet_results.size_of,
+        stream=lambda p: 2 if spin.continuous or p.update in magnet_chain.IN_ORDER else 1,
+    )
 
 
-def check(p: Parameters) -> None:
-    """Refuse what no magnet supports."""
+def _check(spin: Spin, p: Parameters) -> None:
     crystal.check(p)
-    if p.order or not lattice_of(p).classic:
-        raise ValueError("lattice: the kernels serve only the classic lattices, with no `order`")
-    if p.correlation_length and p.boundary != "periodic":
-        raise ValueError("correlation_length: it needs periodic boundaries")
+    boundaries = lattice_of(p).boundaries
+    if spin.colours and "antiperiodic" in boundaries:
+        raise ValueError("boundary: 'antiperiodic' turns spins over, and a colour has no opposite")
+    if p.update in CLUSTER_UPDATES and (reason := _against_clusters(spin, p)):
+        instead = "overrelaxed" if spin.continuous else "metropolis"
+        raise ValueError(f"update: '{p.update}' cannot be used {reason}; use '{instead}'")
+    if p.correlation_length:
+        if "periodic" not in boundaries or "antiperiodic" in boundaries:
+            raise ValueError("correlation_length: it needs periodic boundaries")
+        if not p.order and (p.field or _is_frustrated(p)):
+            where = "in a field" if p.field else _frustration(p)
+            raise ValueError(f"correlation_length: {where}, it needs the wave vectors of `order`")
+    if getattr(p, "helicity", False):
+        if "open" in boundaries:
+            raise ValueError("helicity: an open edge lets a twist unwind; use periodic boundaries")
+        if p.field or p.anisotropy:
+            raise ValueError(
+                "helicity: it is not defined where a field or anisotropy pins the spins"
+            )
 
 
-def hint(p: Parameters) -> str:
-    """Point from a local update to the cluster updates."""
-    if p.update in CLUSTER_UPDATES:
+def _is_frustrated(p: Parameters) -> bool:
+    """Whether the couplings conflict. A conflict with an antiperiodic edge alone does not count."""
+    lattice, couplings = lattice_of(p), couplings_of(p)
+    plain = tuple(edge.removeprefix("anti") for edge in lattice.boundaries)
+    untwisted = dataclasses.replace(lattice, boundaries=plain)
+    return untwisted.frustrated(couplings) and lattice.frustrated(couplings)
+
+
+def _frustration(p: Parameters) -> str:
+    values = (f"{name} = {getattr(p, name):g}" for name in (*lattice_of(p).cell.couplings, "L"))
+    return f"on a frustrated lattice ({', '.join(values)})"
+
+
+def _against_clusters(spin: Spin, p: Parameters) -> str:
+    """Why cluster updates cannot serve a point, if they cannot."""
+    if p.field:
+        return "in a field"
+    if spin.continuous:
+        return "with anisotropy, which a reflection does not conserve" if p.anisotropy else ""
+    if spin.colours:
+        return "with a negative coupling between colours" if couplings_of(p).min() < 0 else ""
+    if _is_frustrated(p):
+        return _frustration(p)
+    return "with acceptance = 'barker'" if p.acceptance == "barker" else ""
+
+
+def _hint(spin: Spin, p: Parameters) -> str:
+    """Point to a faster update, if there is one."""
+    better: tuple[str, ...] = CLUSTER_UPDATES
+    if _against_clusters(spin, p) or _is_frustrated(p):
+        better = ("overrelaxed",) if spin.continuous else ()
+    if not better or p.update in better:
         return ""
-    return 'Large or stuck systems gain from update = "wolff" or "swendsen-wang", in a new store.'
-
-
-def structure_series(p: Parameters) -> dict[str, Series]:
-    """The structure factor's series, if it is asked for."""
-    label = "structure factor at the smallest wave vector"
-    return {"S": Series(label, "1")} if p.correlation_length else {}
-
-
-def observables(series: Named, p: Parameters, hamiltonian: Any = None) -> dict[str, Any]:
-    """The powers of e = H/N and m = M/N, and any series whose plain mean is needed."""
-    per_site = 1 / size_of(p)
-    e = (series.E if hamiltonian is None else hamiltonian) * per_site
-    plain = {name: series[name] for name in ("S", "accepted") if name in series}
-    return {"e": e, "e2": e * e, **order_powers(series.M * per_site), **plain}
-
-
-def order_powers(m: Any, prefix: str = "") -> dict[str, Any]:
-    """The observables of an order parameter."""
-    m2 = m * m
-    return {f"{prefix}abs_m": np.abs(m), f"{prefix}m2": m2, f"{prefix}m4": m2 * m2}
-
-
-def results(p: Parameters, with_acceptance: bool, order: str = "") -> dict[str, Result]:
-    """A magnet's results. `order` is the prefix of the order parameter that gives ξ."""
-
-    def xi(mean: Named, p: Parameters) -> Any:
-        ratio = size_of(p) * mean[f"{order}m2"] / mean.S
-        return np.sqrt(ratio - 1) / lattice_of(p).smallest_waves.wave_number
-
-    return {
-        "energy": mean_of("e", "energy per site", "energy"),
-        "specific_heat": Result(
-            lambda mean, p: p.beta**2 * size_of(p) * (mean.e2 - mean.e**2),
-            "specific heat per site",
-            "k_B",
-        ),
-        **order_results(),
-        **({"xi": Result(xi, "correlation length ξ", "bonds")} if p.correlation_length else {}),
-        **(ACCEPTANCE_RATE if with_acceptance else {}),
-    }
-
-
-def order_results(prefix: str = "") -> dict[str, Result]:
-    """The results of an order parameter, whose observables carry `prefix`."""
-    kind, m1, m2, m4 = prefix.replace("_", " "), f"{prefix}abs_m", f"{prefix}m2", f"{prefix}m4"
-    return {
-        f"{prefix or 'abs_'}magnetization": mean_of(m1, f"{kind}magnetisation ⟨|m|⟩", "1"),
-        m2: mean_of(m2, f"{kind}⟨m²⟩", "1"),
-        f"{prefix}susceptibility": Result(
-            lambda mean, p: p.beta * size_of(p) * (mean[m2] - mean[m1] ** 2),
-            f"{kind}susceptibility per site",
-            "1/energy",
-        ),
-        f"{prefix}binder": Result(
-            lambda mean, _: 1 - mean[m4] / (3 * mean[m2] ** 2), f"{kind}Binder cumulant", "1"
-        ),
-    }
+    names = " or ".join(f'"{name}"' for name in better)
+    return f"Large or stuck systems gain from update = {names}, in a new store."

@@ -1,4 +1,4 @@
-"""The q-state Potts model, H = -Σ δ(sᵢ, sⱼ)."""
+"""The q-state Potts model, H = -Σ J δ(sᵢ, sⱼ) - h Σ δ(sᵢ, 0)."""
 
 from typing import Annotated
 
@@ -7,16 +7,21 @@ from annotated_types import Interval
 from numpy.typing import NDArray
 
 from sweep.lattices.parameters import lattice_of
-from sweep.models.protocol import Parameter, Parameters, Series
-from sweep.models.sitewise import Magnet
+from sweep.models.cold_starts import ordered_signs
+from sweep.models.magnet import magnet_model
+from sweep.models.protocol import Parameter, Parameters
+from sweep.models.spin import Spin
 
 
-def _configuration(p: Parameters, start: str, rng: np.random.Generator) -> NDArray[np.uint8]:
-    return rng.integers(p.q if start == "hot" else 1, size=lattice_of(p).shape, dtype=np.uint8)
+def _hot(p: Parameters, rng: np.random.Generator) -> NDArray[np.uint8]:
+    return rng.integers(p.q, size=lattice_of(p).shape, dtype=np.uint8)
 
 
-potts = Magnet(0, _configuration).model(
-    "potts",
-    Series("total energy", "energy", "int32"),
+def _cold(p: Parameters) -> NDArray[np.uint8]:
+    return (ordered_signs(p) < 0).view(np.uint8)
+
+
+potts = magnet_model(
+    Spin("potts", _hot, _cold, colours=True),
     q=Parameter(Annotated[int, Interval(ge=2, le=255)], long_name="number of colours q"),
 )

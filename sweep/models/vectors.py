@@ -1,21 +1,38 @@
-"""Unit vectors with H = -Σ sᵢ·sⱼ: the XY model in the plane, the Heisenberg model in space."""
+"""Unit vectors in the plane (XY) and in space (Heisenberg).
+
+H = -Σ J sᵢ·sⱼ - h Σ (first component) - D Σ (last component)².
+"""
+
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sweep.lattices.parameters import lattice_of
-from sweep.models.protocol import Model, Parameters, Series
-from sweep.models.sitewise import Magnet
+from sweep.models.cold_starts import ordered_signs
+from sweep.models.magnet import magnet_model
+from sweep.models.protocol import Model, Parameter, Parameters
+from sweep.models.spin import Spin
+
+_UPDATES = Literal["metropolis", "overrelaxed", "random-site", "wolff", "swendsen-wang"]
 
 
-def _vector_model(name: str, components: int) -> Model:
-    def configuration(p: Parameters, start: str, rng: np.random.Generator) -> NDArray[np.float64]:
-        shape = (*lattice_of(p).shape, components)
-        spins = rng.normal(size=shape) if start == "hot" else np.eye(components)[0] * np.ones(shape)
+def _vector_model(name: str, components: int, **parameters: Parameter) -> Model:
+    def hot(p: Parameters, rng: np.random.Generator) -> NDArray[np.float64]:
+        spins = rng.normal(size=(*lattice_of(p).shape, components))
         return np.asarray(spins / np.linalg.norm(spins, axis=-1, keepdims=True))
 
-    return Magnet(components, configuration).model(name, Series("total energy", "energy"))
+    def cold(p: Parameters) -> NDArray[np.float64]:
+        axis = np.eye(components)[-1 if 2 * p.anisotropy > abs(p.field) else 0]
+        return np.asarray(ordered_signs(p)[..., None] * axis)
+
+    return magnet_model(
+        Spin(name, hot, cold, components),
+        update=Parameter(_UPDATES, "metropolis"),
+        anisotropy=Parameter(float, 0.0, "anisotropy D", "energy"),
+        **parameters,
+    )
 
 
-xy = _vector_model("xy", 2)
+xy = _vector_model("xy", 2, helicity=Parameter(bool, False, dynamics=False))
 heisenberg = _vector_model("heisenberg", 3)

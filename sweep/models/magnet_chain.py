@@ -1,0 +1,236 @@
+"""How a magnet's chains start and advance: alone, or side by side in the lanes of a vector."""
+
+import functools
+import math
+from collections.abc import Callable, Hashable, Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweep.kernels import coins
+from sweep.kernels.clusters import COINS_PER_SITE
+from sweep.kernels.counted import LUCK_BITS
+from sweep.kernels.lanes import as_records, empty_lanes
+from sweep.kernels.local import BATCH, Heat
+from sweep.kernels.magnet_loop import Apart, Together, Views, magnet_loop
+from sweep.kernels.measure import Probes, Sums
+from sweep.kernels.random import streams
+from sweep.kernels.simd import LANES, Words
+from sweep.kernels.spins import Magnet
+from sweep.lattices.parameters import couplings_of, lattice_of
+from sweep.models import magnet_order, magnet_tables
+from sweep.models.odds import Couplings
+from sweep.models.protocol import Named, Parameters, Walker
+from sweep.models.spin import Spin
+
+#: The updates that visit the sites in a fixed order, which chains can do side by side.
+IN_ORDER = ("metropolis", "overrelaxed", "wolff")
+# Above this, a chain runs alone: a bundle of Heisenberg chains would need over a gigabyte.
+_MOST_SITES_IN_LANES = 2**21
+# Compiling takes a few seconds and gains about a third, so tiny lattices all share one loop.
+_FEWEST_SITES_TO_UNROLL = 64
+# Turns of this size over √(β × the strongest local field) are accepted about half the time at low
+# temperature. Those of the largest size forget all at β = 0.
+_STEP, _LARGEST_STEP = 1.7, 2.0
+# The sweeps of each round of the pilot chain, after which its count of clusters is corrected.
+_PILOT_ROUNDS = (2, 2, 2, 2, 4, 8, 24)
+
+
+class State(NamedTuple):
+    """All that a magnet's chain remembers."""
+
+    spins: NDArray[Any]
+    random: Words  # one generator
+    coins: Words  # generators of random words in bulk, and the coins of cluster bonds
+    clusters: NDArray[np.int64]  # one number: the Wolff clusters in a sweep
+
+
+def new_state(spins: NDArray[Any], rng: np.random.Generator, clusters: int) -> State:
+    """A state that starts from `spins`."""
+    return State(spins, streams(rng, 1)[0], coins.seed(rng, 1), np.array([clusters]))
+
+
+def start(spin: Spin, p: Parameters, start: str, rng: np.random.Generator) -> State:
+    """An ordered state, or a uniformly random one."""
+    spins = spin.hot(p, rng) if start == "hot" else spin.cold(p)
+    return new_state(spins, rng, _clusters(spin, p) if p.update == "wolff" else 0)
+
+
+def bundle_key(p: Parameters) -> Hashable | None:
+    """Chains in a bundle may differ in β, seed and start."""
+    in_lanes = p.update in IN_ORDER and lattice_of(p).sites <= _MOST_SITES_IN_LANES
+    return p._replace(beta=None) if in_lanes else None
+
+
+def advance(spin: Spin, walkers: Sequence[Walker], every: int) -> int:
+    """Fill the walkers' arrays, and return the number of spins that Wolff clusters moved."""
+    p, states = walkers[0].p, [State(*walker.state) for walker in walkers]
+    magnet, probes = _tables(spin, p._replace(beta=None))
+    heats, bond_changes = zip(*(_at_temperature(spin, w.p) for w in walkers), strict=True)
+    lanes = (LANES,) if len(walkers) > 1 else ()
+
+    spins = np.array([s.spins.ravel() for s in states], np.uint8 if spin.colours else np.float64)
+    random = np.array([state.random for state in states])
+    spin_views, random_views = _views(spins, lanes), _views(random, lanes)
+    heat = _columns([(heat.beta, heat.step, heat.rarity) for heat in heats], lanes)
+    together = Together(
+        _as_spins(spin, spin_views.together, (), lanes),
+        as_records(random_views.together.reshape(1, -1, *lanes), 1 + len(lanes)),
+        as_records(heat[None], 1 + len(lanes)),
+        odds=_columns([heat.odds for heat in heats], lanes),
+        tally=np.zeros((magnet.q, *lanes), np.int64),
+    )
+    sites = lattice_of(p).sites if p.update in ("wolff", "swendsen-wang") else 0
+    apart = Apart(
+        _as_spins(spin, spins, (len(walkers),), ()),
+        random,
+        coins=np.array([state.coins for state in states]),
+        bond_changes=np.array(bond_changes),
+        beta=np.array([heat.beta for heat in heats]),
+        clusters=np.concatenate([state.clusters for state in states]),
+        members=np.empty(sites + 1, np.int32),
+        taken=np.zeros(sites, np.uint8),
+        words=np.empty(3 * BATCH, np.uint64),
+    )
+    samples = len(walkers[0].out.M)
+    sums = Sums(*np.empty((len(Sums._fields), samples, *lanes)))
+    loop = magnet_loop(spin.name, bool(lanes), p.update, *_unrolling(magnet, probes))
+    moved = loop(magnet, probes, together, apart, spin_views, random_views, every, sums)
+
+    for lane, (walker, state) in enumerate(zip(walkers, states, strict=True)):
+        state.spins[...] = spins[lane].reshape(state.spins.shape)
+        state.random[:], state.coins[:] = random[lane], apart.coins[lane]
+        _record(spin, walker, Sums(*(x[:, lane] for x in sums)) if lanes else sums, every)
+    return moved
+
+
+def _unrolling(magnet: Magnet, probes: Probes) -> tuple[int, int]:
+    """The neighbours and bonds of a site, if a loop is worth compiling for just those numbers."""
+    counts = magnet.neighbours.coordination, probes.bonds.coordination
+    return counts if len(magnet.order) >= _FEWEST_SITES_TO_UNROLL else (0, 0)
+
+
+def _columns(rows: Any, lanes: tuple[int, ...]) -> NDArray[Any]:
+    """The chains' rows of numbers, as [number, lane] or else as [number]."""
+    views = _views(np.array(rows), lanes)
+    views.together[:, : len(rows)] = views.apart.T
+    return views.together.reshape(len(views.together), *lanes)
+
+
+def _views(rows: NDArray[Any], lanes: tuple[int, ...]) -> Views:
+    """Room for the chains' `rows` as columns. A chain that is alone needs no copy."""
+    columns = empty_lanes(rows.shape[1], rows.dtype) if lanes else rows.reshape(-1, 1)
+    return Views(columns, rows)
+
+
+def _as_spins(spin: Spin, numbers: NDArray[Any], chains: Any, lanes: Any) -> Any:
+    if spin.colours:
+        return numbers.reshape(*chains, -1, *lanes)
+    return as_records(numbers.reshape(*chains, -1, spin.components, *lanes), 1 + len(lanes))
+
+
+def _record(spin: Spin, walker: Walker, sums: Sums, every: int) -> None:
+    """Turn a chain's sums into its series."""
+    p, lattice, signed = walker.p, lattice_of(walker.p), not (spin.colours or spin.continuous)
+    attempts = every * (lattice.sites - (0.5 if p.update == "random-site" else 0))
+
+    def energy() -> Any:
+        return -sums.binding - p.field * sums.parallel if p.field else -sums.binding
+
+    def parallel() -> Any:
+        return (p.q * sums.parallel - lattice.sites) / (p.q - 1) if spin.colours else sums.parallel
+
+    series: dict[str, Callable[[], Any]] = {
+        "H": energy,
+        "E": energy if spin.continuous else lambda: -sums.binding,
+        "M": lambda: sums.parallel if signed else np.sqrt(sums.uniform),
+        "M_parallel": parallel,
+        "M_staggered": lambda: sums.signed_order if signed and not p.order else np.sqrt(sums.order),
+        "S": lambda: sums.structure / len(lattice.smallest_waves.q) / lattice.sites,
+        "stiffness": lambda: sums.stiffness / lattice.dimension,
+        "current2": lambda: sums.current / lattice.dimension,
+        "accepted": lambda: sums.accepted / attempts,
+    }
+    for name, values in walker.out.items():
+        if name in series:
+            values[:] = series[name]()
+
+
+@functools.lru_cache(maxsize=2)
+def _tables(spin: Spin, p: Parameters) -> tuple[Magnet, Probes]:
+    lattice, couplings = lattice_of(p), couplings_of(p)
+    magnet = Magnet(
+        magnet_tables.neighbours(lattice, couplings),
+        magnet_tables.sweep_order(lattice),
+        field=float(p.field),
+        anisotropy=float(p.anisotropy) if spin.continuous else 0.0,
+        q=p.q if spin.colours else 1,
+        barker=getattr(p, "acceptance", None) == "barker",
+        counted=_is_counted(spin, p),
+    )
+    bonds = magnet_tables.bonds(
+        lattice, np.ones_like(couplings) if spin.counts_bonds(p) else couplings
+    )
+    axes: Any = lattice.displacements.T if getattr(p, "helicity", False) else []
+    currents = [
+        magnet_tables.bonds(lattice, couplings * along, directed=True).couplings for along in axes
+    ]
+    return magnet, Probes(
+        bonds,
+        magnet_order.order_waves(p),
+        magnet_order.structure_waves(p),
+        stiffness=magnet_tables.bonds(lattice, couplings * lattice.cell.lengths**2).couplings,
+        currents=np.reshape(currents, (len(currents), len(bonds.couplings))),
+    )
+
+
+def _is_counted(spin: Spin, p: Parameters) -> bool:
+    return spin.colours and spin.counts_bonds(p) and bool(p.coupling > 0)
+
+
+@functools.lru_cache(maxsize=4096)
+def _at_temperature(spin: Spin, p: Parameters) -> tuple[Heat, Words]:
+    """A chain's `Heat`, and the digits of its cluster bonds if coins decide those."""
+    lattice, couplings = lattice_of(p), couplings_of(p)
+    strength = max(math.fsum(abs(couplings[kind]) for kind, _ in e) for e in lattice.cell.ends)
+    beta, z, no_table = float(p.beta), lattice.coordination, np.empty(0, np.uint64)
+    if spin.continuous:
+        strongest = strength + abs(p.field) + 2 * abs(p.anisotropy)
+        step = min(_LARGEST_STEP, _STEP / math.sqrt(beta * strongest + 1e-9))
+        return Heat(beta, step, 1.0, no_table), no_table
+    worth = 0.5 if spin.colours else 1.0  # a Potts bond is worth half of an Ising bond
+    typical = Couplings(beta, worth * strength / z, worth * p.field)
+    proposed = typical.proposed(lattice) if p.update in IN_ORDER else Decimal(1)
+    if not _is_counted(spin, p):
+        return Heat(beta, 0.0, 1 / float(proposed), no_table), no_table
+    bond = Couplings(beta, worth * p.coupling)
+    odds = bond.flip_odds(z, proposed)[:, 0].astype(np.uint64) >> (63 - LUCK_BITS)
+    return Heat(beta, 0.0, 0.0, odds), bond.bond_changes() if z <= COINS_PER_SITE else no_table
+
+
+def pilot_generator() -> np.random.Generator:
+    """All chains of a point use the same pilot, so that their sweeps are alike."""
+    return np.random.Generator(np.random.SFC64(0))
+
+
+def clusters_per_sweep(p: Parameters, pilot: State, sweep: Callable[[], int]) -> int:
+    """How many Wolff clusters move about half of the spins, judged from a pilot chain.
+
+    `sweep()` advances the pilot and returns the number of spins moved. The count must be fixed
+    beforehand: ending a sweep once enough spins have moved would bias the measurements.
+    """
+    sites, clusters = lattice_of(p).sites, 1
+    for sweeps in _PILOT_ROUNDS:
+        pilot.clusters[0] = clusters
+        moved = sum(sweep() for _ in range(sweeps))
+        clusters = max(1, round(sites / 2 * clusters * sweeps / moved))
+    return clusters
+
+
+@functools.lru_cache(maxsize=256)
+def _clusters(spin: Spin, p: Parameters) -> int:
+    pilot = new_state(spin.cold(p), pilot_generator(), 1)
+    walker = Walker(pilot, p, Named(M=np.empty(1)))
+    return clusters_per_sweep(p, pilot, lambda: advance(spin, [walker], 1))
