@@ -11,6 +11,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sweep
@@ -51,9 +52,10 @@ def means(cli, *arguments):
         "x y\n" + rows("{x:.4f} {y:.4f}\n").rstrip(),
         "#! FIELDS time x y\n#! SET min_x -pi\n" + rows(" {k}.5 {x} {y}\n"),
         '# Some Idle Remark\n@TYPE xy\n@ s0 legend "x"\n@ s1 legend "y"\n' + rows("{k} {x} {y}\n"),
+        "\tx\ty\n" + rows("\t{x}\t{y}\t\n"),
         "# x y\n" + rows("{x} {y}\n# x y\n"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_text_columns(cli, text):
     Path("data.csv").write_bytes(text.encode())
@@ -169,8 +171,10 @@ def test_all_that_is_skipped_is_named(cli):
     assert all(f"skipping {x}," in done.stderr for x in ("line 1", "line 3003", "run", "step"))
 
 
-def test_the_header_that_pandas_writes_is_no_row(cli):
-    found = means(cli, write("data.csv", ",0,1\n" + rows("{k},{x},{y}\n")))
+@pytest.mark.parametrize(("name", "index"), [("data.csv", False), ("data.csv.zip", True)])
+def test_the_header_that_pandas_writes_is_no_row(cli, name, index):
+    pd.DataFrame(np.c_[X, Y]).to_csv(name, index=index)
+    found = means(cli, name)
     assert list(found.values()) == [sweep.analyze(X).mean, sweep.analyze(Y).mean]
 
 
@@ -219,6 +223,8 @@ def test_files_are_chains_whose_columns_go_by_name(cli):
 def test_arrays_may_be_padded_but_not_transposed(cli):
     np.save("unequal.npy", [X, np.where(np.arange(3000) < 1500, Y, np.nan)])
     assert means(cli, "unequal.npy") == {"unequal": sweep.analyze([X, Y[:1500]]).mean}
+    Path("packed.npy.gz").write_bytes(gzip.compress(Path("unequal.npy").read_bytes()))
+    assert [*means(cli, "packed.npy.gz").values()] == [*means(cli, "unequal.npy").values()]
     np.save("walkers.npy", autoregressive(0.9, (64, 1000), 1).T)
     assert "transpose" in cli("analyze", "walkers.npy").stderr
 

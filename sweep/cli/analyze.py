@@ -2,15 +2,15 @@
 
 import csv
 import lzma
+import re
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Sequence
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from numpy.lib.format import read_array
 from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
 from sweep.cli.columns import read_table
@@ -23,7 +23,7 @@ from sweep.statistics.unpacking import Samples, unpack
 
 # How a file can be missing, damaged, or compressed in a way that needs another package.
 _UNREADABLE = (
-    *(OSError, ValueError, EOFError, ImportError),
+    *(OSError, ValueError, EOFError, MemoryError, ImportError),
     *(csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
 )
 
@@ -72,11 +72,10 @@ def _read(
 ) -> dict[str, list[Samples]]:
     """The chains of each series in a file. An array's one series has no name."""
     with get_handle(path.absolute(), "rb", compression="infer", is_text=False) as opened:
-        file: Any = opened.handle
-        if file.peek(6).startswith(b"\x93NUMPY"):
+        if re.search(r"\.npy(\.(gz|bz2|xz|zip))?$", path.name, re.IGNORECASE):
             if columns:
                 raise InputError("--column: an array is one series, as [chain, sample]")
-            return {"": unpack(np.load(file, allow_pickle=False)).samples}
-        text = TextIOWrapper(file, "utf-8-sig", errors="replace")
+            return {"": unpack(read_array(opened.handle, allow_pickle=False)).samples}
+        text = TextIOWrapper(opened.handle, "utf-8-sig", errors="replace")
         table = read_table(text, columns, separator, decimal, lambda x: note(f"{path}: {x}"))
         return {name: [values] for name, values in table.items()}

@@ -84,7 +84,7 @@ def _row_pattern(dialect: Dialect) -> re.Pattern[str]:
     runs = ((cells[kind], len(list(run))) for kind, run in itertools.groupby(dialect.numeric))
     row = gap.join(f"{x}(?:{gap}{x}){{{count - 1}}}" for x, count in runs)
     end = rf"[ \t{mark}]*+(?:(?<=\s){COMMENT})?"
-    return re.compile(rf"^(?!{BLANK}$){start}({row}){end}$", re.MULTILINE)
+    return re.compile(rf"^(?!{BLANK}$)({start}{row}){end}$", re.MULTILINE)
 
 
 def find_dialect(text: str, separator: str | None, decimal: str | None) -> Dialect:

@@ -15,7 +15,9 @@ def is_heading(line: str, dialect: Dialect) -> bool:
     labels = {k for k, numeric in enumerate(dialect.numeric) if not numeric}
     has_value = any(re.search(rf"\d|{MISSING}", cell) and not _is_word(cell) for cell in cells)
     has_name = any(_is_word(cell) for k, cell in enumerate(cells) if k not in labels)
-    return has_name or not has_value or cells == ["", *map(str, range(len(cells) - 1))]  # pandas'
+    counted = list(map(str, range(len(cells))))  # as pandas names the columns of an array
+    by_pandas = cells == ["", *counted[:-1]] or (cells == counted and dialect.separator == ",")
+    return has_name or not has_value or by_pandas
 
 
 def names_in(line: str, dialect: Dialect) -> list[str]:

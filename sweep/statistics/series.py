@@ -16,6 +16,7 @@ from sweep.statistics.binning import BLOCK, MOST_BINS, Columns, bin_chain, bins_
 from sweep.statistics.blocking import Bins, Level
 from sweep.statistics.estimate import estimate
 from sweep.statistics.unpacking import Samples, unpack
+from sweep.status import QUOTABLE
 from sweep.threads import one_blas_thread
 
 if TYPE_CHECKING:
@@ -170,7 +171,7 @@ def analyze(x: ArrayLike, discard: int | str = "auto", provisional: bool = False
     verdict = found.verdict
     if verdict.status == "ok":
         verdict = found.withheld.get(0, verdict)
-    trusted = verdict.status in ("ok", "constant") and 0 not in found.withheld
+    trusted = verdict.status in QUOTABLE and 0 not in found.withheld
     numbers = found.value, found.error, found.tau, found.tau_error
     mean, err, tau, tau_err = (float(n[0]) if trusted or provisional else np.nan for n in numbers)
     names = [f"chain {row}" for row in given.rows]
