@@ -9,7 +9,7 @@ from sweep.statistics.decay import NOISE_BINS, fit_decay
 
 # benchmarks/series.py is the evidence for these.
 MARGIN_TAUS = 5  # a chain remembers under 1% of where it was so long ago
-CHANCE_TO_CUT = 4e-3  # a needless cut is cheap; this makes one in about 2% of stationary series
+CHANCE_TO_CUT = 1e-2  # a needless cut is cheap; this makes one in about 3% of stationary series
 CHANCE_TO_REFUSE = 2e-5  # a needless refusal is not cheap
 NEGLIGIBLE_BIAS = 0.1  # in errors: what a cut aims to leave, as the fit is itself uncertain, ...
 AFFORDABLE_SHARE = 0.4  # ... while that takes no more than this share of a chain
