@@ -1,5 +1,6 @@
 """Runs to a precision."""
 
+import numpy as np
 import pytest
 
 import sweep
@@ -54,3 +55,41 @@ def test_a_stuck_point_is_given_up(run):
     assert found.sweeps < 1e6
     assert "gave up" in found.advice.item()
     assert "wolff" in found.advice.item()
+
+
+def test_a_short_run_goes_on_past_its_first_lucky_error(run):
+    """Stopping at the first small error would favour runs that met no large fluctuation."""
+    model, loose = MODEL | {"beta": 0.44}, {"precision": {"energy": 0.1}, "max_sweeps": 1e7}
+    assert run(model, sweeps=1024).energy_err < 0.1
+    assert run(model, sweeps=1024, **loose).sweeps == 2048
+    assert run(model, sweeps=16384, **loose).sweeps == 16384
+
+
+def test_a_heavy_tail_goes_on_too_but_only_if_it_is_the_goal(run):
+    model, lengths = {"name": "ising", "L": 32, "beta": 0.47}, {"sweeps": 8192, "max_sweeps": 1e7}
+    assert run(model, precision={"energy": 0.1}, **lengths).sweeps == 8192
+    assert run(model, precision={"susceptibility": 100}, **lengths).sweeps == 16384
+
+
+@pytest.mark.parametrize(("name", "reason"), [("lost", "not a finite"), ("still", "never changed")])
+def test_a_precision_on_a_result_without_an_estimate_says_so(run, name, reason):
+    def advance(state, p, rng, every, out):
+        out.x[:], out.one[:] = rng.random(len(out.x)), 1
+
+    model = sweep.Model(
+        start=lambda *_: np.zeros(1),
+        advance=advance,
+        series=["x", "one"],
+        results={
+            "lost": lambda mean, p: np.sqrt(-mean.x),
+            "still": lambda mean, p: mean.one,
+            "x": lambda mean, p: mean.x,
+        },
+    )
+    found = run(model, sweeps=256, precision={name: 1.0}, max_sweeps=1e6)
+    assert_agrees(found, x=0.5)
+    assert found[name].isnull()
+    assert found.sweeps < 1e5
+    assert f"{name} is withheld" in found.advice.item()
+    assert reason in found.advice.item()
+    assert f"not met, as there is no estimate of {name}" in found.advice.item()

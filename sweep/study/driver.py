@@ -15,7 +15,7 @@ from sweep.store.requests import Member, PointRequest
 from sweep.study.advance import Advance, Course
 from sweep.study.bundling import TINY_SECONDS, bundles
 from sweep.study.plan import Plan
-from sweep.study.precision import Ladder
+from sweep.study.precision import Climber
 from sweep.study.progress import Reporter
 from sweep.study.publisher import Publisher
 from sweep.study.reduction import Reduce, code_version
@@ -30,7 +30,7 @@ class _PointRun:
     point: Point
     request: PointRequest
     lengths: dict[Member, int]  # of the chains that have any samples
-    ladder: Ladder | None
+    climber: Climber | None
     waiting: int = 0  # chains that are still running
     failed: bool = False
     setbacks: int = 0
@@ -83,22 +83,22 @@ class Driver:
         recipe = Recipe(request.discard, None, self._code)
         decided = record and record.answers(request) and record.recipe == recipe
         climbing = request.precision and not decided
-        ladder = Ladder(request, max(request.lengths.values())) if climbing else None
+        climber = Climber(request, max(request.lengths.values())) if climbing else None
         lengths = dict(self.plan.by_point[key].stored)
-        self._running[key] = _PointRun(self.store.manifest.point(key), request, lengths, ladder)
+        self._running[key] = _PointRun(self.store.manifest.point(key), request, lengths, climber)
         self._advance_all(self._running[key], checked=False)
 
     def _advance_all(self, run: _PointRun, checked: bool) -> None:
         for member, asked in run.request.lengths.items():
             stored = run.lengths.get(member, 0)
-            target = max(run.ladder.length if run.ladder and asked else asked, stored)
+            target = max(run.climber.length if run.climber and asked else asked, stored)
             if target > (stored if checked else 0):
                 name = self.store.manifest.chain(run.point, member)
                 self.publisher.reach(target)
                 self._ready.append(Course(name, target, stored, checked))
                 run.waiting += 1
         if not run.waiting:
-            self._reduce(run, run.ladder.length if run.ladder else None)
+            self._reduce(run, run.climber.length if run.climber else None)
 
     def _advance(self, job: Advance, deaths: int = 0, alone: bool = False) -> None:
         # Ranked by its whole length, a bundle keeps its place, and points finish one after another.
@@ -150,7 +150,7 @@ class Driver:
         if not run.waiting and run.failed:
             self._end(run)
         elif not run.waiting:
-            self._reduce(run, run.ladder.length if run.ladder else None)
+            self._reduce(run, run.climber.length if run.climber else None)
 
     def _reduce(self, run: _PointRun, limit: int | None) -> None:
         lengths = {
@@ -160,7 +160,7 @@ class Driver:
         }
         chains = {self.store.manifest.chain(run.point, m): n for m, n in lengths.items()}
         job = Reduce(run.point, chains, Recipe(run.request.discard, None, self._code), limit)
-        if not run.ladder and self._is_reduced(run.point, lengths, job.recipe):
+        if not run.climber and self._is_reduced(run.point, lengths, job.recipe):
             self._end(run)
         else:
             self.dispatcher.add(job, functools.partial(self._reduced, run, job), math.inf)
@@ -185,20 +185,20 @@ class Driver:
                 self._fail(run, outcome, f"point {run.point}")
                 self._end(run)
             return
-        if ladder := run.ladder:
-            if ladder.climb(outcome):
-                self._lengthen(run, ladder)
+        if climber := run.climber:
+            if climber.climb(outcome):
+                self._lengthen(run, climber)
                 return
             if outcome.lengths != run.lengths and job.limit:  # earlier runs stored more
                 self._reduce(run, None)
                 return
-            outcome = replace(outcome, advice=f"{outcome.advice} {ladder.remark(outcome)}".strip())
+            outcome = replace(outcome, advice=f"{outcome.advice} {climber.remark(outcome)}".strip())
         self.publisher.add(run.point.key, replace(outcome, goal=run.request.goal))
         self._end(run)
 
-    def _lengthen(self, run: _PointRun, ladder: Ladder) -> None:
+    def _lengthen(self, run: _PointRun, climber: Climber) -> None:
         asked = (member for member, length in run.request.lengths.items() if length)
-        more = sum(max(ladder.length - run.lengths[member], 0) for member in asked)
+        more = sum(max(climber.length - run.lengths[member], 0) for member in asked)
         size = self._bytes + more * self.plan.by_point[run.point.key].sample_bytes
         if size > self.plan.max_store_size:
             reason = "the precision needs more than run.max_store_size; raise it, and run again"

@@ -1,7 +1,7 @@
 """How long a point must run to reach a precision.
 
-The lengths lie on a fixed ladder, and each step is decided from the samples below it alone. So a
-resumed run climbs the same rungs as an undisturbed one.
+The lengths come from a fixed scale, and each step is decided from the samples below it alone. So a
+resumed run takes the same steps as an undisturbed one.
 """
 
 import math
@@ -9,60 +9,109 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sweep.statistics.blocking import UNCORRELATED
+from sweep.statistics.verdicts import LONGER
+from sweep.status import QUOTABLE
 from sweep.store.records import Record
 from sweep.store.requests import PointRequest
 
-RUNGS_PER_DOUBLING = 4
-_MAX_LEAP = 8
+STEPS_PER_DOUBLING = 4  # so that a run overshoots by 9% on average
+_ROUNDING = 0.01  # of a step: lengths are whole numbers, and so lie slightly off the scale
+_SURE_LEAP = 1.4  # a shortfall up to this is made good at once
+_MAX_LEAP = 8  # an error says little about a run that is longer than this
+_LEAST_UNTRUSTED_SHORTFALL = 2.0
+
+# A run that stops as soon as its error is small stops when it has met few large events. That
+# biases its value by about its skewness times its error, and running on regardless dilutes it.
+_RUN_ON = 2
+_SHORT_TAUS = 2000  # in all; from here on, the bias under a light tail is below 0.1 errors
+_HEAVY_TAIL = 2  # error² over what blocking alone gives: the tail term has taken over
+_PLATEAU_LEVELS = 4  # the deepest of the blocking table, whose bins are like the jackknife's
+
+# When to give up on a point that gets nowhere, in steps that each make it `LONGER`.
+_PATIENCE = 4  # a 64-fold growth, ...
+_TINY_SHARE = 1 / 256  # ... unless that took less than this share of max_sweeps
+_UTMOST_PATIENCE = 7
 
 
 @dataclass
-class Ladder:
-    """One point's climb. `length` is the rung that it is to reach next, in samples."""
+class Climber:
+    """One point's way to its precision. `length` is what it is to reach next, in samples."""
 
     request: PointRequest
     length: int
-    stuck: int = 0  # rungs in a row at which a chain was stuck
-
-    def shortfall(self, record: Record) -> float:
-        """How many times as long the chains should be; at most 1 if the goal is met."""
-        errors = [
-            record.error[record.names.index(name)] / goal
-            for name, goal in self.request.precision.items()
-            if name in record.names
-        ]
-        imprecise = float(np.nanmax([0.0, *errors])) ** 2
-        if record.status in ("ok", "constant"):
-            return imprecise
-        return float(np.fmax(record.factor, 2.0))
+    futile: int = 0  # steps in a row with a stuck chain, or with no number for a goal
+    ran_on: bool = False
 
     def climb(self, record: Record) -> bool:
-        """Choose the next rung from the record at this one. Returns False at the end."""
-        shortfall, self.stuck = self.shortfall(record), self.stuck + 1 if record.stuck else 0
-        if shortfall <= 1 or self.length >= self.request.most or self.hopeless:
+        """Choose the next length from the record at this one. Returns False at the end."""
+        self.futile = self.futile + 1 if record.stuck or self._missing(record) else 0
+        if self.length >= self.request.most or self._hopeless or record.status == "constant":
             return False
-        # An error is uncertain itself: from far away, aim short, and look again on the way.
-        leap = 4 if record.stuck else min(shortfall / 2 if shortfall > 4 else shortfall, _MAX_LEAP)
-        rung = math.ceil(RUNGS_PER_DOUBLING * math.log2(self.length * leap) + 0.01)
-        self.length = min(
-            max(round(2 ** (rung / RUNGS_PER_DOUBLING)), self.length + 1), self.request.most
-        )
+        if self.futile:
+            leap = LONGER
+        elif (shortfall := self._shortfall(record)) > 1:
+            # An error is uncertain, and its tail term fades fast: aim short, and look again.
+            leap = min(shortfall, max(math.sqrt(shortfall), _SURE_LEAP), _MAX_LEAP)
+        elif not self.ran_on and self._may_be_lucky(record):
+            leap, self.ran_on = _RUN_ON, True
+        else:
+            return False
+        step = math.ceil(STEPS_PER_DOUBLING * math.log2(self.length * leap) - _ROUNDING)
+        next_step = math.ceil(STEPS_PER_DOUBLING * math.log2(self.length) + _ROUNDING)
+        length = round(2 ** (max(step, next_step) / STEPS_PER_DOUBLING))
+        self.length = min(max(length, self.length + 1), self.request.most)
         return True
-
-    @property
-    def hopeless(self) -> bool:
-        """Stuck throughout a 64-fold growth, unless that was a tiny part of the budget."""
-        return self.stuck >= 7 or (self.stuck >= 4 and 256 * self.length >= self.request.most)
 
     def remark(self, record: Record) -> str:
         """What to say of a point that ends short of its goal."""
-        if self.shortfall(record) <= 1:
+        if missing := self._missing(record):
+            return f"The precision is not met, as there is no estimate of {', '.join(missing)}."
+        if (shortfall := self._shortfall(record)) <= 1:
             return ""
-        if self.hopeless:
+        if self._hopeless:
             return "It stayed stuck, so the run gave up on it."
-        if record.status != "ok":
+        if record.status != "ok" or record.withheld.keys() & self.request.precision:
             return "It reached max_sweeps."
-        wanted = record.sweeps * self.shortfall(record)
+        wanted = record.sweeps * shortfall
         return (
             f"It reached max_sweeps short of the precision, which takes about {wanted:.1e} sweeps."
         )
+
+    @property
+    def _hopeless(self) -> bool:
+        patient = self.length < _TINY_SHARE * self.request.most
+        return self.futile >= (_UTMOST_PATIENCE if patient else _PATIENCE)
+
+    def _goals(self, record: Record) -> dict[str, int]:
+        """The position of each result that has a precision."""
+        return {name: k for k, name in enumerate(record.names) if name in self.request.precision}
+
+    def _missing(self, record: Record) -> list[str]:
+        """The goals that are not a number, or that stand still while the other results move."""
+        return [
+            name
+            for name, k in self._goals(record).items()
+            if (record.used and not np.isfinite(record.value[k]))
+            or (name in record.withheld and np.isnan(record.error[k]))
+        ]
+
+    def _shortfall(self, record: Record) -> float:
+        """How many times as long the chains should be; at most 1 if the goal is met."""
+        if record.status not in QUOTABLE:
+            return float(np.fmax(record.factor, _LEAST_UNTRUSTED_SHORTFALL))
+        shortfalls = [
+            record.withheld.get(name, (record.error[k] / self.request.precision[name]) ** 2)
+            for name, k in self._goals(record).items()
+        ]
+        return float(np.nanmax([0.0, *shortfalls]))
+
+    def _may_be_lucky(self, record: Record) -> bool:
+        """Whether the run is short, or a goal's tail heavy, enough for stopping now to bias it."""
+        goals = list(self._goals(record).values())
+        every = record.sweeps / min(record.lengths[member] for member in record.used)
+        samples = len(record.used) * (record.sweeps - record.discarded) / every
+        tau = np.nanmax(record.tau / every, initial=UNCORRELATED)
+        plateau = np.median(record.blocking[goals, 1, -_PLATEAU_LEVELS:], axis=1)
+        heavy = samples * record.error[goals] ** 2 > _HEAVY_TAIL * plateau
+        return bool(goals and (samples < _SHORT_TAUS * tau or heavy.any()))
