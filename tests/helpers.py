@@ -23,12 +23,43 @@ SWEEP = [sys.executable, "-m", "sweep"]
 SIGMAS = 4.5
 
 
-def assert_agrees(found, **expected):
-    """An `ok` point whose results match the expected values within their errors."""
+# Results that are the mean of a series, each with the result that is the mean of its square.
+SQUARES = {"abs_magnetization": "m2", "staggered_magnetization": "staggered_m2", "x": "x2"}
+MOST_WIDENED = 1.5  # error over √(2τ · variance / n); each is uncertain by about 10%
+
+
+def assert_agrees(found, ceiling=0.05, **expected):
+    """An `ok` point whose results match the expected values within errors that mean something.
+
+    No error may exceed `ceiling` times its expected value, or times 0.2 for a value nearer to 0.
+    Where the results give a series' variance, its error must be what τ and the length imply.
+    """
     assert found.status.item() == "ok", found.advice.item()
     for name, value in expected.items():
-        z = (found[name].item() - value) / found[f"{name}_err"].item()
+        error = found[f"{name}_err"].item()
+        z = (found[name].item() - value) / error
         assert abs(z) < SIGMAS, f"{name} is {found[name].item()}, which is {z:.1f}σ from {value}"
+        assert error < ceiling * max(abs(value), 0.2), f"the error of {name}, {error}, is too large"
+    sweeps = (found.chains * (found.sweeps - found.discarded)).item()
+    for name, variance in _variances(found).items():
+        implied = math.sqrt(2 * found[f"{name}_tau"].item() * variance / sweeps)
+        widened = found[f"{name}_err"].item() / implied
+        assert not widened > MOST_WIDENED, f"the error of {name} is {widened:.1f} times too large"
+
+
+def _variances(found):
+    """The variance of single samples, for each result whose variance the others give."""
+    variances = {
+        name: (found[square] - found[name] ** 2).item()
+        for name, square in SQUARES.items()
+        if name in found and square in found
+    }
+    beta = float(found.coords.get("beta", found.attrs.get("beta", 0)))
+    if beta and {"abs_magnetization", "susceptibility", "specific_heat"} <= set(found):
+        # C = β² N var(e) and χ = β N var(|m|).
+        ratio = (found.specific_heat / found.susceptibility).item() / beta
+        variances["energy"] = ratio * variances["abs_magnetization"]
+    return variances
 
 
 def assert_same_study(store, expected):

@@ -54,8 +54,12 @@ def test_the_critical_point_and_its_exponents(store):
     assert abs(found.beta_c - BETA_C) < 3 * found.beta_c_err < 1e-3
     pairs = sweep.crossings(store)
     assert pairs.L.values.tolist() == [8, 16]
-    last = pairs.sel(L=16)
-    assert [last.binder, last.nu, last.gamma_over_nu] == pytest.approx([0.6107, 1, 1.75], rel=0.04)
+    first, last = pairs.sel(L=8), pairs.sel(L=16)
+    for name, limit in {"binder": 0.61069, "nu": 1, "gamma_over_nu": 1.75}.items():
+        # Corrections to scaling fall at least as 1/L, so what is left is under the last change.
+        drift, error = abs(last[name] - first[name]), last[f"{name}_err"]
+        assert abs(last[name] - limit) < SIGMAS * error + drift
+        assert max(error, drift / 2) < 0.01 * limit  # or the agreement would mean little
 
     betas = np.linspace(0.42, 0.445, 2501)
     exact = [sweep.exact.kaufman(16, beta)["specific_heat"] for beta in betas]

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from sweep.exact import enumerate_ising
 from sweep.statistics import error_bars
 from sweep.statistics.binning import bin_chain
 from sweep.statistics.estimate import estimate
-from tests.helpers import autoregressive, chain
+from tests.helpers import assert_agrees, autoregressive, chain
 
 
 def estimated(chains, derive=np.copy):
@@ -66,3 +67,15 @@ def test_a_first_result_that_is_nan_leaves_the_others():
     found = estimated(x, lambda mean: np.array([mean[0] * np.nan, mean[0]]))
     assert (found.verdict.status, list(found.withheld)) == ("ok", [0])
     assert estimated(x, lambda mean: mean * np.nan).verdict.cause == "undefined"
+
+
+@pytest.mark.parametrize(
+    ("name", "factor", "message"),
+    [("energy", 2, "times too large"), ("binder", 100, "is too large"), ("energy", 1e-3, "σ from")],
+)
+def test_the_helper_refuses_errors_that_are_too_large_or_too_small(run, name, factor, message):
+    found, exact = run({"name": "ising", "L": 4, "beta": 0.4}, sweeps=1e4), enumerate_ising(4, 0.4)
+    expected = {key: exact[key] for key in ("energy", "binder")}
+    assert_agrees(found, **expected)
+    with pytest.raises(AssertionError, match=message):
+        assert_agrees(found.assign({f"{name}_err": factor * found[f"{name}_err"]}), **expected)
