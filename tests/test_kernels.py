@@ -27,10 +27,10 @@ def bonds(lattice):
     number = np.arange(lattice.sites).reshape(lattice.shape)
     ends = ((0,), (1,)) if lattice.name == "honeycomb" else ((), ())
     return [
-        (number[cell + ends[0]], number[tuple(other % lattice.L) + ends[1]])
-        for cell in np.ndindex((lattice.L,) * lattice.dimension)
+        (number[cell + ends[0]], number[tuple(other % lattice.sides) + ends[1]])
+        for cell in np.ndindex(lattice.sides)
         for other in np.add(cell, steps.get(lattice.name, np.eye(lattice.dimension, dtype=int)))
-        if lattice.periodic or (other == other % lattice.L).all()
+        if lattice.periodic or (other == other % lattice.sides).all()
     ]
 
 

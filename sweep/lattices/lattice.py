@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sweep.lattices.cells import CLASSIC, SAME_LENGTH, Bond, Cell, built_in
-from sweep.lattices.graphs import greedy_colours, satisfying_signs
+from sweep.lattices.frustration import satisfying_signs
 
 BOUNDARIES = ("periodic", "open", "antiperiodic")
 
@@ -118,11 +118,6 @@ class Lattice:
         """[kind, axis]: the Cartesian vector from a bond's source to its target."""
         return np.asarray(self.cell.steps @ self.cell.vectors)
 
-    @property
-    def colours(self) -> NDArray[np.uint8]:
-        """A colour for each site, in an array of `shape`, such that no bond joins two alike."""
-        return greedy_colours(self.neighbour_table.other).reshape(self.shape)
-
     def gauge(self, couplings: ArrayLike) -> NDArray[np.int8] | None:
         """The ±1 that make every bond ferromagnetic, in an array of `shape`; None if frustrated.
 
@@ -194,40 +189,12 @@ class Lattice:
                 signs = signs * factor.astype(np.int8)
         return signs
 
-    # What follows serves the packed Ising kernel, and holds for `classic` lattices only.
-
-    @property
-    def L(self) -> int:
-        """The side of a classic lattice."""
-        self._require_classic()
-        return self.sides[0]
-
-    def _require_classic(self) -> None:
-        if not self.classic:
-            raise ValueError("only a classic lattice has one side, a chequerboard and strides")
-
     def parity(self) -> NDArray[np.uint8]:
-        """Each site's colour, 0 or 1, on the chequerboard."""
-        self._require_classic()
+        """Each site's colour, 0 or 1, on the chequerboard of a `classic` lattice."""
         parity = np.zeros(self.shape, np.uint8)
         for x in self.coordinates()[self.dimension :] or self.coordinates():
             parity ^= (x % 2).astype(np.uint8)
         return parity
-
-    @property
-    def strides(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-        """Each site's kind, and the strides: its kth neighbour is `site + strides[kind + k]`.
-
-        A byte for each site stays in the CPU's cache where a table of neighbours would not.
-        Past an open edge the stride is N, which leads to a ghost site.
-        """
-        self._require_classic()
-        return _strides(self)
-
-    @property
-    def with_ghosts(self) -> int:
-        """The number of sites and ghost sites."""
-        return self.sites * (1 if self.periodic else 2)
 
 
 @functools.lru_cache(maxsize=2)
@@ -245,21 +212,6 @@ def _neighbour_table(lattice: Lattice) -> NeighbourTable:
             table.sign[..., site, direction] = lattice._edge_signs(bond)
             table.kind[..., site, direction], table.forward[..., site, direction] = kind, forward
     return NeighbourTable(*(column.reshape(size, z) for column in columns))
-
-
-@functools.lru_cache(maxsize=4)
-def _strides(lattice: Lattice) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-    kinds = np.zeros(lattice.shape, np.uint8)
-    for x in lattice.coordinates():  # first, inside or last along each axis
-        kinds = 3 * kinds + (x > 0) + (x == x.max())
-    sites = np.arange(lattice.sites, dtype=np.int32).reshape(lattice.shape)
-    example = np.zeros(3 ** len(lattice.shape), np.int32)
-    example[kinds] = sites
-    strides = np.empty((len(example), lattice.coordination), np.int64)
-    for direction in range(lattice.coordination):
-        other = lattice.shifted(sites, direction).ravel()[example]
-        strides[:, direction] = np.where(other < 0, lattice.sites, other - example)
-    return (kinds * np.uint8(lattice.coordination)).ravel(), strides.ravel()
 
 
 def _signs(couplings: ArrayLike) -> tuple[int, ...]:
@@ -280,7 +232,7 @@ def _gauge(lattice: Lattice, signs: tuple[int, ...]) -> NDArray[np.int8] | None:
 @functools.lru_cache(maxsize=2**14)
 def _frustrated(lattice: Lattice, signs: tuple[int, ...]) -> bool:
     if _is_large_antiferromagnet(lattice, signs):
-        lattice = Lattice.named(lattice.name, 2 + lattice.L % 2, lattice.boundaries[0])
+        lattice = Lattice.named(lattice.name, 2 + lattice.sides[0] % 2, lattice.boundaries[0])
     return not _is_ferromagnet(lattice, signs) and _gauge(lattice, signs) is None
 
 
@@ -290,4 +242,4 @@ def _is_ferromagnet(lattice: Lattice, signs: tuple[int, ...]) -> bool:
 
 def _is_large_antiferromagnet(lattice: Lattice, signs: tuple[int, ...]) -> bool:
     """A classic one needs no table: it is frustrated just if L = 2 or 3, of its parity, is."""
-    return lattice.classic and lattice.L > 3 and set(signs) == {-1}
+    return lattice.classic and lattice.sides[0] > 3 and set(signs) == {-1}

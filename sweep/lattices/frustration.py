@@ -1,4 +1,4 @@
-"""Two questions about any table of neighbours: how to colour it, and whether it is frustrated."""
+"""Whether some choice of spins satisfies every bond of a table of neighbours."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,23 +7,6 @@ from sweep.jit import kernel
 
 Table = NDArray[np.int32]
 Signs = NDArray[np.int8]
-
-
-def greedy_colours(other: Table) -> NDArray[np.uint8]:
-    """Give each site in turn the first colour that none of its earlier neighbours has."""
-    colours = np.zeros(len(other), np.uint8)
-    _colour(other, colours, np.full(other.shape[1] + 1, -1, np.int32))
-    return colours
-
-
-@kernel
-def _colour(other: Table, colours: NDArray[np.uint8], taken_at: NDArray[np.int32]) -> None:
-    for site in range(len(other)):
-        for neighbour in other[site]:
-            if neighbour < site:
-                taken_at[colours[neighbour]] = site
-        while taken_at[colours[site]] == site:
-            colours[site] += 1
 
 
 def satisfying_signs(other: Table, wanted: Signs) -> Signs | None:
