@@ -7,7 +7,7 @@ from annotated_types import Interval
 from numpy.typing import NDArray
 
 from sweep.lattices.parameters import lattice_of
-from sweep.models.cold_starts import ordered_signs
+from sweep.models.cold_starts import ordered_colours
 from sweep.models.magnet import magnet_model
 from sweep.models.protocol import Parameter, Parameters
 from sweep.models.spin import Spin
@@ -17,11 +17,7 @@ def _hot(p: Parameters, rng: np.random.Generator) -> NDArray[np.uint8]:
     return rng.integers(p.q, size=lattice_of(p).shape, dtype=np.uint8)
 
 
-def _cold(p: Parameters) -> NDArray[np.uint8]:
-    return (ordered_signs(p) < 0).view(np.uint8)
-
-
 potts = magnet_model(
-    Spin("potts", _hot, _cold, colours=True),
+    Spin("potts", _hot, lambda p: ordered_colours(p, p.q), colours=True),
     q=Parameter(Annotated[int, Interval(ge=2, le=255)], long_name="number of colours q"),
 )

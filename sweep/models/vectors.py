@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.lattices.parameters import lattice_of
-from sweep.models.cold_starts import ordered_signs
+from sweep.models.cold_starts import ordered_vectors
 from sweep.models.magnet import magnet_model
 from sweep.models.protocol import Model, Parameter, Parameters
 from sweep.models.spin import Spin
@@ -22,12 +22,8 @@ def _vector_model(name: str, components: int, **parameters: Parameter) -> Model:
         spins = rng.normal(size=(*lattice_of(p).shape, components))
         return np.asarray(spins / np.linalg.norm(spins, axis=-1, keepdims=True))
 
-    def cold(p: Parameters) -> NDArray[np.float64]:
-        axis = np.eye(components)[-1 if 2 * p.anisotropy > abs(p.field) else 0]
-        return np.asarray(ordered_signs(p)[..., None] * axis)
-
     return magnet_model(
-        Spin(name, hot, cold, components),
+        Spin(name, hot, lambda p: ordered_vectors(p, components), components),
         update=Parameter(_UPDATES, "metropolis"),
         anisotropy=Parameter(float, 0.0, "anisotropy D", "energy"),
         **parameters,
