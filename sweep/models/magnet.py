@@ -3,9 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
-
-from annotated_types import Ge
+from typing import Any, Literal
 
 from sweep.errors import InputError
 from sweep.lattices import parameters as crystal
@@ -26,7 +24,7 @@ CLUSTER_UPDATES = ("wolff", "swendsen-wang")
 
 PARAMETERS = {
     "beta": BETA,
-    "L": Parameter(Annotated[int, Ge(2)], long_name="linear size L", units="cells"),
+    "L": Parameter(crystal.SIZE, long_name="linear size L", units="cells"),
     "lattice": Parameter(crystal.LATTICE, "square"),
     "shape": Parameter(crystal.SHAPE, None),
     "boundary": Parameter(crystal.BOUNDARY, "periodic"),
@@ -86,10 +84,20 @@ def magnet_model(spin: Spin, **parameters: Parameter) -> Model:
         results=functools.partial(magnet_results.results, spin),
         hamiltonian=functools.partial(magnet_results.hamiltonian, spin),
         check=functools.partial(_check, spin),
+        describe=functools.partial(_describe, spin),
         hint=functools.partial(_hint, spin),
         work=magnet_results.size_of,
         stream=lambda p: 2 if spin.continuous or p.update in magnet_chain.IN_ORDER else 1,
     )
+
+
+def _describe(spin: Spin, p: Parameters) -> str:
+    product, along = ("δ(sᵢ, sⱼ)", "δ(sᵢ, 0)") if spin.colours else ("sᵢsⱼ", "sᵢ")
+    single = f" - field Σ {along}"
+    if spin.continuous:
+        product, last = "sᵢ·sⱼ", "ʸ" if spin.components == 2 else "ᶻ"
+        single = f" - field Σ sᵢˣ - anisotropy Σ (sᵢ{last})²"
+    return f"{crystal.describe(p)}\n  H = -Σ J {product}{single}, with each bond counted once"
 
 
 def _check(spin: Spin, p: Parameters) -> None:
