@@ -5,6 +5,8 @@ The first argument is a store's path or URL, or a `Study`, which keeps what it h
 figure to the next. Keyword arguments named after axes choose values, as in ``L=64``.
 """
 
+from sweep.plot.arrays import array, correlation, structure_factor
+from sweep.plot.crystal import cell
 from sweep.plot.diagnostics import autocorrelation, blocking, configuration, running_means, traces
 from sweep.plot.grid import result, status, tau
 from sweep.plot.scaling import collapse, crossings
@@ -12,14 +14,18 @@ from sweep.plot.study import Study
 
 __all__ = [
     "Study",
+    "array",
     "autocorrelation",
     "blocking",
+    "cell",
     "collapse",
     "configuration",
+    "correlation",
     "crossings",
     "result",
     "running_means",
     "status",
+    "structure_factor",
     "tau",
     "traces",
 ]

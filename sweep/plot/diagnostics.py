@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from sweep.errors import InputError, suggestion
 from sweep.plot import style
+from sweep.plot.crystal import draw_spins
 from sweep.plot.study import Shown, Study, opened
 from sweep.statistics import blocking as estimators
 from sweep.statistics.binning import MOST_BINS, halve
@@ -121,15 +122,24 @@ def configuration(
         x, y = state.reshape(-1, state.shape[-1])[:20_000, :2].T
         ax.scatter(x, y, s=min(30, 4000 / len(x)), linewidths=0, color="#0072b2")
         ax.set_box_aspect(1)
-    elif vectors:
-        angles = _plane(np.arctan2(state[..., 1], state[..., 0]))
-        ax.imshow(angles, cmap="twilight", vmin=-np.pi, vmax=np.pi, interpolation="nearest")
     else:
-        low, high = (-1, 1) if np.isin(state, (-1, 1)).all() else (None, None)
-        ax.imshow(_plane(state), cmap="cividis", vmin=low, vmax=high, interpolation="nearest")
+        shown, colours = _coloured(state, vectors)
+        if lattice := study.lattice(point.along):
+            draw_spins(ax, lattice, shown, **colours)
+        else:
+            ax.imshow(_plane(shown), interpolation="nearest", **colours)
     ax.set(xticks=[], yticks=[])
     ax.set_title(style.plain(f"{name.start}, seed {name.seed}"), fontsize="small")
     return ax
+
+
+def _coloured(state: Any, vectors: bool) -> tuple[Any, dict[str, Any]]:
+    """A number for each site, and its colour scale. A vector shows its angle in the plane."""
+    if vectors:
+        angles = np.arctan2(state[..., 1], state[..., 0])
+        return angles, {"cmap": "twilight", "vmin": -np.pi, "vmax": np.pi}
+    low, high = (-1, 1) if np.isin(state, (-1, 1)).all() else (None, None)
+    return state, {"cmap": "cividis", "vmin": low, "vmax": high}
 
 
 def _plane(values: Any) -> Any:

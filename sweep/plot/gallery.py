@@ -24,6 +24,7 @@ T = TypeVar("T")
 _MOST_SLICES = 4
 _MOST_RESULTS = 12
 _MOST_POINTS = 6
+_MOST_ARRAY_POINTS = 3
 
 
 class Image(NamedTuple):
@@ -44,6 +45,33 @@ def status_map(study: Study) -> list[Image]:
     x = abscissa(study.axes)
     rows = study.manifest.cells // len(study.axes[x]) if x else 1
     return _image("status of each point", partial(plot.status, study), 10, 1 + 0.25 * min(rows, 16))
+
+
+def cells(study: Study) -> list[Image]:
+    """The cell of a built-in magnet, or of each that the grid has."""
+    choices: list[dict[str, Any]] = [{"lattice": name} for name in study.axes.get("lattice", ())]
+    draws = (partial(plot.cell, study, **at) for at in choices or [{}])
+    return [x for draw in draws for x in _image("the cell and its bonds", draw, 5, 3.2)]
+
+
+def arrays(study: Study) -> list[Image]:
+    """The array-valued results at a few sound points of the largest size that has any."""
+    finished = (key for key, record in study.store.finished() if record.arrays is not None)
+    points = [study.manifest.point(key) for key in finished if study.store.status(key) in QUOTABLE]
+    size = study.manifest.size
+    largest = max((point.along.get(size, 0) for point in points), default=0)
+    points = [point for point in points if point.along.get(size, 0) == largest]
+    images = []
+    for point in _spread(sorted(points, key=lambda x: list(x.along.values())), _MOST_ARRAY_POINTS):
+        draws: dict[str, Any] = {
+            name: partial(plot.array, name=name)
+            for name in study.array_names(point)[:_MOST_RESULTS]
+        }
+        if study.lattice(point.along):
+            draws = {"correlation": plot.correlation, "structure_factor": plot.structure_factor}
+        for name, draw in draws.items():
+            images += _image(f"{name} at {point}", partial(draw, study, **point.along), 5, 3.6)
+    return images
 
 
 def slices(study: Study) -> list[dict[str, Any]]:

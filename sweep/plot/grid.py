@@ -79,6 +79,7 @@ def result(study: Shown, name: str | None = None, ax: Axes | None = None, **valu
                 ax.plot(where, np.array(exact), ":", color="black", linewidth=1, label="exact")
     _label_x(study, ax, x)
     ax.set_ylabel(style.title(name, study.results[name].attrs))
+    style.small_print(ax, study.results.attrs)
     style.legend(ax)
     return ax
 

@@ -8,6 +8,8 @@ import jinja2
 
 from sweep.analysis import tables
 from sweep.errors import InputError
+from sweep.lattices.cells import SHELL_COUPLINGS
+from sweep.lattices.parameters import coupling_names
 from sweep.plot import Study, gallery
 from sweep.text import label
 from sweep.version import __version__
@@ -47,7 +49,9 @@ def report(
     page = environment.get_template("report.html").render(
         name=name,
         version=__version__,
-        fixed={key: str(value)[:200] for key, value in study.results.attrs.items()},
+        fixed=_header(study),
+        cells=gallery.cells(study),
+        arrays=gallery.arrays(study),
         counts=rows.status.value_counts().to_dict(),
         status_map=gallery.status_map(study),
         slices=[
@@ -61,3 +65,12 @@ def report(
     )
     path.write_text(page, encoding="utf-8")
     return path
+
+
+def _header(study: Study) -> dict[str, str]:
+    """The fixed parameters. A cell of one's own is drawn, and its unused couplings left out."""
+    fixed = dict(study.results.attrs)
+    if not study.manifest.code and (names := coupling_names(fixed)):
+        unused = set(SHELL_COUPLINGS) - set(names)
+        fixed = {key: fixed[key] for key in fixed if key not in unused} | {"lattice": "your cell"}
+    return {key: str(value)[:200] for key, value in fixed.items()}

@@ -33,6 +33,7 @@ def crossings(study: Shown, ax: Axes | None = None, **values: Any) -> Axes:
     ax.set_ylabel(style.title(name, study.results[name].attrs))
     ax.ticklabel_format(useOffset=False)
     ax.locator_params(axis="x", nbins=5)
+    style.small_print(ax, study.results.attrs)
     style.legend(ax)
     return ax
 
@@ -56,6 +57,7 @@ def collapse(study: Shown, name: str = "binder", ax: Axes | None = None, **value
     ax.set_xlabel(rf"$(\beta - {beta_c:.5f})\,L^{{1/\nu}}$, with $\nu$ = {nu:.3f}")
     scaled = rf" $\times\,L^{{-{power:.3f}}}$" if power else ""
     ax.set_ylabel(style.title(name, study.results[name].attrs) + scaled)
+    style.small_print(ax, study.results.attrs)
     style.legend(ax)
     return ax
 

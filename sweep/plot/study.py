@@ -13,6 +13,8 @@ from sweep.analysis.curves import Others, curves
 from sweep.analysis.reading_jobs import find_model, gather
 from sweep.errors import InputError, suggestion
 from sweep.execution.where import compute_on
+from sweep.lattices.lattice import Lattice
+from sweep.lattices.parameters import lattice_of
 from sweep.models.protocol import Model, Parameters
 from sweep.statistics.binning import MOST_BINS, Binned
 from sweep.statistics.scaling import Curve
@@ -48,6 +50,22 @@ class Study:
 
     def parameters(self, along: Mapping[str, Any]) -> Parameters:
         return self.model.at({**self.manifest.fixed, **along})
+
+    def lattice(self, along: Mapping[str, Any]) -> Lattice | None:
+        """A point's lattice, if the model is a built-in magnet."""
+        is_magnet = not self.manifest.code and "lattice" in self.model.parameters
+        return lattice_of(self.parameters(along)) if is_magnet else None
+
+    def arrays(self, point: Point) -> xr.Dataset:
+        """A point's array-valued results, as `sweep.open_arrays` gives them."""
+        axes = {name: [value] for name, value in point.along.items()}
+        return datasets.arrays(self.store, axes, False).squeeze(list(axes))
+
+    def array_names(self, point: Point) -> list[str]:
+        """The names of those results; none if the point has none."""
+        record = self.store.records.get(point.key)
+        found = self.arrays(point) if record and record.arrays is not None else {}
+        return [str(name) for name in found if f"{name}_err" in found]
 
     def chosen(self, values: Mapping[str, Any]) -> dict[str, list[Any]]:
         """Each axis's values: the one that is chosen, or else all."""

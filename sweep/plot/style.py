@@ -60,6 +60,15 @@ def entry(values: Mapping[str, Any]) -> str:
     return plain(", ".join(f"{'β' if n == 'beta' else n} = {v}" for n, v in values.items()))
 
 
+def small_print(ax: Axes, attributes: Mapping[Any, Any]) -> None:
+    """Say so on a figure of results that were reduced with other options than the run's."""
+    if choice := attributes.get("reduced_with"):
+        text = plain(f"reduced with {choice}")
+        ax.annotate(
+            text, (1, 0), (0, -32), "axes fraction", "offset points", size=6, ha="right", va="top"
+        )
+
+
 def legend(ax: Axes) -> None:
     """Each label once; of very many, an even selection."""
     handles, labels = ax.get_legend_handles_labels()
