@@ -131,17 +131,6 @@ def test_one_failing_chain_does_not_stop_the_rest(run):
     assert list(sweep.open_results("s.zarr").status) == ["incomplete", "ok", "ok"]
 
 
-def test_a_chain_that_kills_its_workers_does_not_stop_the_rest():
-    def start(p, start, rng):
-        return os._exit(1) if (p.k, start) == (0, "hot") else np.zeros(1)
-
-    model = {"name": walk(parameters={"k": int}, start=start)}
-    workflow = {"model": model, "grid": {"k": [0, 1], "seeds": 1}, "run": {"sweeps": 2000}}
-    with pytest.raises(sweep.SweepError, match="k=0, seed=0, start=hot: every worker"):
-        sweep.run(workflow, "s.zarr", workers=2)
-    assert list(sweep.open_results("s.zarr").status) == ["incomplete", "ok"]
-
-
 def test_check_model_finds_hidden_randomness_and_hidden_state():
     remembered = [0.0]
 

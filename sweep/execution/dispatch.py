@@ -49,6 +49,21 @@ class Dispatcher:
         order = -(seconds if rank is None else rank), next(self._count)
         self._queue(_Entry(order, job, then, alone, seconds))
 
+    def withdraw(self, chosen: Callable[[Job], bool]) -> list[Job]:
+        """Take the chosen jobs back, as far as they are still waiting."""
+        waiting, taken = self._waiting, []
+        self._waiting, self._waiting_seconds = [], 0.0
+        for entry in waiting:
+            if chosen(entry.job):
+                taken.append(entry.job)
+            else:
+                self._queue(entry)
+        return taken
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._waiting and not self._running
+
     @property
     def seconds_left(self) -> float:
         return max(self._waiting_seconds + self._running_seconds, 0)
@@ -69,7 +84,7 @@ class Dispatcher:
 
     def drain(self, tick: Callable[[], None] = lambda: None) -> None:
         """Run until no job is left, including those that `then` adds. `tick` is called often."""
-        while self._waiting or self._running:
+        while not self.is_idle:
             if self.pool is None:
                 batch = self._next_batch(1)
                 self._deliver(batch, run_batch(self.context, [e.job for e in batch], self.seconds))

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from sweep.errors import DamageError, ExpelledError, InputError, SweepError
+from sweep.execution import sandbox
+from sweep.text import duration
 from sweep.threads import one_blas_thread
 from sweep.version import __version__
 
@@ -17,15 +19,22 @@ from sweep.version import __version__
 class Context(Protocol):
     """What all jobs of a run share."""
 
+    @property
+    def has_users_code(self) -> bool:
+        """If so, jobs run in a child process."""
+
     def verify(self) -> None:
         """Raise `SweepError` if this worker must not compute."""
 
-    def describe(self, error: Exception) -> str:
+    def describe(self, error: BaseException) -> str:
         """An unexpected error, in one line."""
 
 
 class Job(Protocol):
-    """A piece of work that may be repeated without harm."""
+    """A piece of work that may be repeated without harm.
+
+    One that has a `patience` is interrupted if a user's code keeps it so long past its deadline.
+    """
 
     @property
     def seconds(self) -> float:
@@ -42,7 +51,7 @@ class Job(Protocol):
 class Failure:
     """Why a job has no result. A fatal failure ends the whole run."""
 
-    kind: Literal["fatal", "damage", "input", "error", "killed"]
+    kind: Literal["fatal", "damage", "input", "error", "killed", "stalled"]
     message: str
 
 
@@ -61,14 +70,30 @@ def run_batch(context: Context, jobs: Sequence[Job], seconds: float, *parts: Any
     for job in jobs:
         if outcomes and time.monotonic() > deadline:
             break
-        try:
-            outcomes.append(job.run(context, deadline, *inputs))
-        except Exception as error:
-            outcomes.append(_failure(context, error))
+        run = _run_in_child if context.has_users_code else _run
+        outcomes.append(run(context, job, deadline, *inputs))
     return outcomes
 
 
-def _failure(context: Context, error: Exception) -> Failure:
+def _run(context: Context, job: Job, deadline: float, *inputs: Any) -> Any:
+    try:
+        return job.run(context, deadline, *inputs)
+    except (Exception, SystemExit) as error:
+        return _failure(context, error)
+
+
+def _run_in_child(context: Context, job: Job, deadline: float, *inputs: Any) -> Any:
+    patience = getattr(job, "patience", None)
+    seconds = patience and max(deadline - time.monotonic(), 0) + patience
+    try:
+        return sandbox.call(context, _run, job, deadline, *inputs, seconds=seconds)
+    except sandbox.DiedError as error:
+        return Failure("killed" if error.killed else "error", str(error))
+    except TimeoutError:
+        return Failure("stalled", f"the model has not returned for {duration(patience or 0)}")
+
+
+def _failure(context: Context, error: BaseException) -> Failure:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return Failure("fatal", f"cannot write to the store: {error.strerror}")
     if isinstance(error, ExpelledError):

@@ -6,7 +6,6 @@ Workers are plain subprocesses. Unlike Dask's own, they never import the user's 
 import contextlib
 import json
 import logging
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,8 +14,7 @@ from typing import Any
 
 from sweep.errors import SweepError
 from sweep.execution.pool import NO_DASHBOARD, QUIET, Pool
-
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+from sweep.execution.sandbox import child_environment
 
 
 @contextlib.contextmanager
@@ -75,13 +73,12 @@ class _Workers:
 
     def _start(self) -> str:
         name, self._started = f"local-{self._started}", self._started + 1
-        path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
         self._processes[name] = subprocess.Popen(
             [sys.executable, "-P", "-m", "sweep.execution.worker"],
             stdin=subprocess.PIPE,
             stdout=2,  # what a model prints is no part of the command's data
             bufsize=0,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": path},
+            env=child_environment(),
             start_new_session=True,  # Ctrl-C is for the client to handle
         )
         return name

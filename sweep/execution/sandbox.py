@@ -58,6 +58,12 @@ def call(held: Any, function: Callable[..., T], *arguments: Any, seconds: float 
     return result
 
 
+def child_environment() -> dict[str, str]:
+    """For a Python that imports what this one does, and computes on one core."""
+    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    return os.environ | one_thread | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+
+
 def heartbeat() -> None:
     """In a child, tell the parent that the work is getting on."""
     if _threads.parent:
@@ -88,7 +94,7 @@ class _Child:
             [sys.executable, "-P", "-u", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env=child_environment(),
             start_new_session=True,  # Ctrl-C is for the parent to handle
         )
         assert self.process.stdout

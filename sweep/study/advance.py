@@ -46,6 +46,7 @@ class Advance:
     courses: tuple[Course, ...]
     pace: float  # expected seconds for one sample of them all
     repairs: tuple[str, ...] = ()
+    patience: float | None = None  # see `Job`
 
     @property
     def seconds(self) -> float:

@@ -1,7 +1,5 @@
 """What a worker needs to know about a study, whichever job it is given."""
 
-import functools
-import pickle
 import socket
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +36,15 @@ class Context:
 
     @property
     def model(self) -> Model:
-        return BUILT_IN[self.shipped] if isinstance(self.shipped, str) else _unpickle(self.shipped)
+        return (
+            BUILT_IN[self.shipped]
+            if isinstance(self.shipped, str)
+            else user_models.unpickled(self.shipped)
+        )
+
+    @property
+    def has_users_code(self) -> bool:
+        return isinstance(self.shipped, bytes)
 
     def parameters(self, point: Point) -> Parameters:
         return self.model.at(self.fixed | point.along)
@@ -60,11 +66,8 @@ class Context:
                 "put it on a file system or in a bucket that all nodes share"
             )
 
-    def describe(self, error: Exception) -> str:
+    def describe(self, error: BaseException) -> str:
         return user_models.describe(error)
-
-
-_unpickle = functools.lru_cache(maxsize=4)(pickle.loads)  # so that it is compiled only once
 
 
 def is_built_in(model: Model) -> bool:

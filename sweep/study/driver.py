@@ -19,10 +19,15 @@ from sweep.study.precision import Climber
 from sweep.study.progress import Reporter
 from sweep.study.publisher import Publisher
 from sweep.study.reduction import Reduce, code_version
+from sweep.study.stalls import Stalls
 
 _ATTEMPTS = 3  # at one job, without progress in between
 _POINTS_AHEAD = 2048  # that wait for a worker: enough to fill batches, and few for the memory
 _FAILURES_SHOWN = 20
+_LAST = (
+    "It gets more time when the other points are done. If it hangs, "
+    "stop the run with Ctrl-C then: their results are stored."
+)
 
 
 @dataclass
@@ -46,6 +51,7 @@ class Driver:
         self.dispatcher, self.publisher, self.reporter = dispatcher, publisher, reporter
         self._code, self._bytes = code_version(plan.model), plan.store_bytes
         self._failures: list[Failure] = []
+        self._stalls = Stalls(dispatcher)
         self._running: dict[Key, _PointRun] = {}
         self._ready: list[Course] = []  # not in a job yet
         # Points are taken from the end: the longest first, and equals in their order.
@@ -72,6 +78,8 @@ class Driver:
         for job in bundles(self._ready, self.plan.by_point, most):
             self._advance(job)
         self._ready.clear()
+        for job in self._stalls.tend():
+            self._advance(job, alone=True)
         self.dispatcher.feed()
         self.publisher.now_and_then()
         ended = self.plan.points - len(self._later) - len(self._running)
@@ -104,10 +112,18 @@ class Driver:
         # Ranked by its whole length, a bundle keeps its place, and points finish one after another.
         begun = job.courses[0].checked and job.courses[0].samples > 0
         rank = _roughly(job.courses[0].target * job.pace)
+        if self.dispatcher.context.has_users_code:
+            job = self._stalls.with_patience(job)
         then = functools.partial(self._advanced, job, deaths)
         self.dispatcher.add(job, then, math.nextafter(rank, math.inf) if begun else rank, alone)
 
     def _advanced(self, job: Advance, deaths: int, outcome: Advance | Failure) -> None:
+        if isinstance(outcome, Failure) and outcome.kind == "stalled":
+            if self._stalls.set_aside(job):
+                self.reporter.say(
+                    f"Waiting: chain {job.courses[0].name}: {outcome.message}. {_LAST}"
+                )
+            return
         if isinstance(outcome, Failure):
             self._retry(job, deaths, outcome)
             return

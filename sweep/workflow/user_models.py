@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import pickle
 import sys
 import sysconfig
 import traceback
@@ -74,6 +75,13 @@ def pickled(model: Model) -> bytes:
         except Exception as error:
             raise InputError(f"the model cannot be sent to workers: {describe(error)}") from None
     return content.getvalue()
+
+
+@functools.lru_cache(maxsize=4)
+def unpickled(shipped: bytes) -> Model:
+    """The inverse of `pickled`. The same bytes give the same model, which compiles only once."""
+    model: Model = pickle.loads(shipped)
+    return model
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
