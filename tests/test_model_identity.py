@@ -2,8 +2,10 @@
 
 import ast
 import importlib
+import json
 import linecache
 import pickle
+import shutil
 import sys
 from pathlib import Path
 
@@ -12,11 +14,13 @@ import pytest
 
 import sweep
 from sweep.models.bundle import Chain
+from sweep.store import manifest
+from sweep.store.store import Store
 from sweep.study.same_model import sampler_fingerprint
 from sweep.workflow.fingerprint import fingerprint, results_digest
 from sweep.workflow.syntax import syntax
 from sweep.workflow.user_models import pickled
-from tests.helpers import write
+from tests.helpers import ROOT, assert_agrees, write
 
 MODEL = """
 import numpy as np
@@ -183,3 +187,28 @@ def test_a_changed_dtype_is_refused_whatever_the_flag(run):
     write("m.py", whole.replace("int32", "float32"))
     with pytest.raises(sweep.InputError, match="series x as int32"):
         run("m.py:model", {"seeds": 1}, "s.zarr", accept_code_change=True, sweeps=20)
+
+
+def test_a_store_of_version_0_1_goes_on_with_the_same_model_only(run):
+    shutil.unpack_archive(ROOT / "tests/data/format-1-own.zip", "old.zarr")
+    text = (ROOT / "tests/data/own_model.py").read_text()
+    study = "m.py:model", {"k": [0, 1], "seeds": 1, "start": "cold"}, "old.zarr"
+    write("m.py", text.replace("+ p.k", "+ p.k + (x[0] > 4)"))  # rare, and only at k = 1
+    with pytest.raises(sweep.InputError, match="does not replay the chain k=1"):
+        run(*study, sweeps=6000, measure_every=2)
+    write("m.py", text)
+    assert_agrees(run(*study, sweeps=6000, measure_every=2).sel(k=1), x=2)
+    assert Store.open("old.zarr").manifest.trial["chains"]
+
+
+def test_a_store_of_version_0_1_with_swapped_points_is_refused():
+    shutil.unpack_archive(ROOT / "tests/data/format-1.zip", "old.zarr")
+    root = json.loads(Path("old.zarr/zarr.json").read_text())
+    content = root["attributes"]["sweep"]
+    content["axes"]["beta"].reverse()
+    checked = {key: content[key] for key in content if key not in ("format", "checksum")}
+    content["checksum"] = manifest.digest(checked)
+    write("old.zarr/zarr.json", json.dumps(root))
+    workflow = sweep.Workflow("ising", {"beta": 0.4, "L": 4}, {"sweeps": 20_000})
+    with pytest.raises(sweep.InputError, match="holds another's samples"):
+        sweep.plan(workflow, "old.zarr")

@@ -1,11 +1,15 @@
 """Reweighting refuses a hamiltonian or an observable for which it does not hold."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import sweep
 from sweep.statistics.overlap import compare
 from sweep.statistics.reweighting import HistogramBuilder
+from sweep.store.claim import Claim
+from sweep.store.store import Store
 
 N = 64  # oscillators
 
@@ -105,3 +109,14 @@ def test_sound_runs_raise_no_alarm(counts):
     assert len(sigmas) >= 40
     assert np.max(sigmas) < 4.5
     assert 0.5 < np.sqrt(np.mean(np.square(sigmas)[:, 0])) < 1.2
+
+
+def test_a_point_gives_nothing_to_a_result_that_it_withholds(run):
+    run("ising", {"beta": [0.1, 0.4], "L": 16}, "s.zarr", sweeps=20_000)
+    store = Store.open("s.zarr")
+    store.records.put(key := (0, 0), replace(store.records.get(key), withheld={"m2": 2.0}))
+    with Claim(store.files) as claim:
+        store.records.save(claim.files)
+    found = sweep.reweight("s.zarr", [0.1, 0.4]).squeeze()
+    assert found.energy.notnull().values.tolist() == [True, True]
+    assert found.m2.notnull().values.tolist() == [False, True]

@@ -10,7 +10,7 @@ import numpy as np
 from sweep.analysis.reading_jobs import gather
 from sweep.errors import InputError
 from sweep.execution.where import Where
-from sweep.models.protocol import Model, Named
+from sweep.models.protocol import Model
 from sweep.statistics import reweighting
 from sweep.statistics.binning import BLOCK, Floats
 from sweep.statistics.reweighting import Histogram, HistogramBuilder
@@ -22,6 +22,7 @@ from sweep.study.context import Context, is_built_in
 from sweep.study.ensemble import Probe, verify
 from sweep.study.reduction import SECONDS_PER_SAMPLE
 from sweep.study.thermal import Thermal, can_reweight
+from sweep.workflow.printing import prints_to_stderr
 
 #: The values of all axes but β.
 Others = tuple[Any, ...]
@@ -53,31 +54,26 @@ class Collect:
     def run(self, context: Context, _: float) -> Histogram:
         # Samples an eighth of τ apart hold practically all that there is to know.
         stride = 2 ** max(int(np.log2(min(max(self.taus[1] / 8, 1), BLOCK))), 0)
-        model, p, builder = context.model, context.parameters(self.point), None
-        assert model.hamiltonian is not None
+        p = context.parameters(self.point)
+        thermal, builder = Thermal(context.model, p), None
         samples = sum(
             len(range(-(-self.first // stride) * stride, n, stride)) for n in self.chains.values()
         )
         for series in self._pieces(context, stride):
-            energies, observables = (
-                model.hamiltonian(series, p),
-                list(model.observe(series, p).values()),
-            )
+            energies, *observables = thermal.table(series, p)
             builder = builder or HistogramBuilder(energies, len(observables), samples)
             builder.add(energies, observables)
         assert builder is not None
         return builder.finish(p.beta, max(self.taus[0] / stride, 0.5))
 
-    def _pieces(self, context: Context, stride: int) -> Iterator[Named]:
+    def _pieces(self, context: Context, stride: int) -> Iterator[dict[str, Floats]]:
         for name, length in self.chains.items():
             stored = StoredChain(context.checkpoints(), context.chunk, name)
             checkpoint = stored.latest(length)
             assert checkpoint is not None
             for piece in stored.read(checkpoint, -(-self.first // stride) * stride, length):
                 for at in range(0, len(next(iter(piece.values()))), step := 4 * BLOCK * stride):
-                    yield Named(
-                        {k: x[at : at + step : stride].astype(float) for k, x in piece.items()}
-                    )
+                    yield {k: x[at : at + step : stride].astype(float) for k, x in piece.items()}
 
 
 @dataclass(frozen=True)
@@ -113,16 +109,13 @@ class Reweight:
 def _curves(
     thermal: Thermal, names: Sequence[str], runs: Sequence[Histogram], betas: Floats
 ) -> dict[str, Curve]:
-    model, p = thermal.model, thermal.p
     means = reweighting.reweight(runs, betas, len(thermal.observables))
-    values = np.stack(
-        [model.derive(p._replace(beta=float(b)))(means[:, :, k]) for k, b in enumerate(betas)], -1
-    )
+    values = np.stack([thermal.derive(names, means[:, :, k], b) for k, b in enumerate(betas)], -1)
     values[:, :, np.isnan(means[0, 0])] = np.nan
-    found = zip(model.results_at(p), values, strict=True)
-    return {name: Curve(betas, replicas) for name, replicas in found if name in names}
+    return {name: Curve(betas, replicas) for name, replicas in zip(names, values, strict=True)}
 
 
+@prints_to_stderr()
 def curves(
     store: Store, model: Model, betas: Floats | None, where: Where
 ) -> dict[Others, dict[str, Curve]]:

@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from sweep.errors import DamageError, InputError, SweepError
+from sweep.execution import sandbox
 from sweep.execution.dispatch import Dispatcher
 from sweep.execution.jobs import Failure, Job
 from sweep.execution.where import Where
 from sweep.models.protocol import Model
 from sweep.store.store import Store
 from sweep.study.context import Context, model_of
+from sweep.study.same_model import check_binned
 from sweep.workflow.definition import Source, Workflow
 
 K = TypeVar("K", bound=Hashable)
@@ -22,9 +24,12 @@ _ATTEMPTS = 5  # at a job whose workers die
 
 def find_model(store: Store, workflow: Source | None) -> Model:
     """The store's model: built in, or the one that a workflow names."""
-    return model_of(store, None if workflow is None else Workflow.load(workflow).model)
+    model = model_of(store, None if workflow is None else Workflow.load(workflow).model)
+    check_binned(store.manifest, model)
+    return model
 
 
+@sandbox.closing()
 def gather(
     store: Store, model: Model, jobs: Mapping[K, Job], where: Where | None = None, gate: str = ""
 ) -> dict[K, Any]:

@@ -23,6 +23,7 @@ from sweep.study.publisher import Publisher
 from sweep.study.reduction import Reduce, code_version
 from sweep.values import word
 from sweep.workflow.definition import Source
+from sweep.workflow.printing import prints_to_stderr
 
 _POINTS_AT_ONCE = 2**14  # bounds the client's memory
 
@@ -106,6 +107,7 @@ def _reductions(
     return jobs
 
 
+@prints_to_stderr()
 def _with_results(manifest: Manifest, model: Model, points: Iterable[Key]) -> Manifest:
     """A user's model may have gained results since the store was written."""
     results = dict(manifest.results)

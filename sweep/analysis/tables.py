@@ -31,7 +31,8 @@ def readable(table: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
     shown = table[list(axes)].map(
         lambda value: f"{value:.7g}" if isinstance(value, float) else str(value)
     )
-    shown = shown.assign(**with_errors(table, names), tau=longest)
+    shown = pd.concat([shown, pd.DataFrame(with_errors(table, names), shown.index)], axis=1)
+    shown["longest tau" if "tau" in shown else "tau"] = longest
     if "chains" not in shown:
         shown["chains"] = table.chains
     shown["status"] = table.status

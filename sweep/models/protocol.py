@@ -210,8 +210,8 @@ class Model:
         """The observables of some samples, formed in floating point."""
         if self.observables and any(name.startswith(OBSERVED) for name in series):
             return {n.removeprefix(OBSERVED): x for n, x in series.items() if n[0] == "_"}
-        floats = Named({n: np.asarray(x, np.float64) for n, x in series.items() if n[0] != "_"})
-        return self.observables(floats, p) if self.observables else floats
+        floats = {n: np.asarray(x, np.float64) for n, x in series.items() if n[0] != "_"}
+        return {**self.observables(Named(floats), p)} if self.observables else floats
 
     def observables_at(self, p: Parameters) -> list[str]:
         """The names of a point's scalar observables."""

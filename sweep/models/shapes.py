@@ -34,7 +34,7 @@ def shapes_of(
     shapes = {name: tuple(along.values()) for name, along in declared.items()}
     if any(None in shape for shape in shapes.values()):
         found = [np.shape(value) for value in measure()]
-        if len(found) != len(shapes) or not all(map(_fits, found, shapes.values())):
+        if len(found) != len(shapes) or not all(map(fits, found, shapes.values())):
             raise ProtocolError(mismatch(shapes, tuple(measure())))
         shapes = dict(zip(series, found, strict=True))
     first: dict[str, int] = {}
@@ -63,7 +63,8 @@ def mismatch(shapes: Mapping[str, Shape], measured: Any) -> str:
     )
 
 
-def _fits(found: Shape, declared: Sequence[int | None]) -> bool:
+def fits(found: Shape, declared: Sequence[int | None]) -> bool:
+    """Whether an array has the declared dimensions, with their lengths where those are known."""
     return len(found) == len(declared) and all(
         n > 0 and length in (None, n) for n, length in zip(found, declared, strict=True)
     )

@@ -14,10 +14,12 @@ from sweep.plot import Study, gallery
 from sweep.text import label
 from sweep.version import __version__
 from sweep.workflow.definition import Source
+from sweep.workflow.printing import prints_to_stderr
 
 _MOST_ROWS = 5000
 
 
+@prints_to_stderr()
 def report(
     store: str | os.PathLike[str],
     output: str | os.PathLike[str] | None = None,

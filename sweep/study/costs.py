@@ -15,6 +15,7 @@ from sweep.study import trials
 _LARGEST_TRIAL = 2**18  # of `Model.work`; larger systems are scaled up from smaller ones
 _MAX_KINDS = 16  # the others are taken to cost what these typically do
 _UNKNOWN = 1e-5  # seconds, for a model that fails in every trial
+_BYTES_PER_COMPONENT = 2 * 24 * 8  # two checkpoints, with 16 to 32 bins each
 
 Values = Mapping[str, Any]
 
@@ -67,9 +68,26 @@ def _per_work(
 def sample_bytes(model: Model, p: Parameters) -> float:
     """About how many bytes a sample takes, compressed. An extensive count varies by about √N."""
     count = min(4, (2 + 0.85 * math.log2(max(_work(model, p), 1))) / 8)
-    return sum(
-        {"int32": count, "float32": 3.0}.get(s.dtype, 7.5) for s in model.series_at(p).values()
-    )
+    scalars = (series for series in model.series_at(p).values() if not series.dims)
+    return sum({"int32": count, "float32": 3.0}.get(series.dtype, 7.5) for series in scalars)
+
+
+class Footprints:
+    """What a chain stores besides its series, from one trial at each size."""
+
+    def __init__(self, model: Model, start: str) -> None:
+        self._model, self._start, self._trials = model, start, trials.Trials(model)
+        self._known: dict[bool, dict[float, tuple[int, int]]] = defaultdict(dict)
+
+    def bytes_at(self, p: Parameters) -> tuple[float, float]:
+        """The bytes of a chain's bins, and those of each of its snapshots."""
+        work, known = _work(self._model, p), self._known[self._model.has_arrays(p)]
+        affordable = work <= _LARGEST_TRIAL and len(known) < _MAX_KINDS
+        if work not in known and (affordable or not known):
+            known[work] = self._trials.run(trials.footprint, p._asdict(), self._start) or (0, 0)
+        tried = work if work in known else max(known)
+        components, snapshot = known[tried]
+        return _BYTES_PER_COMPONENT * components * work / tried, snapshot * work / tried
 
 
 def _work(model: Model, p: Parameters) -> float:

@@ -144,7 +144,7 @@ def _check_no_beta(thermal: Thermal, names: Collection[str], start: str) -> None
     for _ in range(4):
         samples = chain.sample(1)
         here, there = (thermal.table(_measured(chain, samples, at), at) for at in (p, other))
-        alike = np.isclose(here[:, 0], there[:, 0], rtol=1e-6, atol=0, equal_nan=True)
+        alike = np.isclose(np.ravel(here), np.ravel(there), rtol=1e-6, atol=0, equal_nan=True)
         if not alike[0]:
             raise InputError("the model's hamiltonian depends on beta: return H, not beta H")
         for name, is_alike in zip(thermal.observables, alike[1:], strict=True):

@@ -20,6 +20,7 @@ from sweep.study import costs
 from sweep.study.advance import SECONDS_PER_CHAIN
 from sweep.study.extension import extended
 from sweep.study.reduction import SECONDS_PER_SAMPLE
+from sweep.study.replay import check_by_replay
 from sweep.text import duration, size_in_bytes
 from sweep.workflow.definition import Workflow
 from sweep.workflow.printing import prints_to_stderr
@@ -94,6 +95,7 @@ class Plan:
             f"store     {self.files.location}, {size}"
         )
 
+    @prints_to_stderr()
     def _description(self) -> str:
         first = self.manifest.point(next(iter(self.by_point)))
         p = self.model.at(self.manifest.fixed | first.along)
@@ -118,7 +120,11 @@ def make_plan(
     files, model = files_at(location), workflows[0].model
     before = formats.read_manifest(files)
     manifest = extended(before.manifest if before else None, workflows, accept_code_change)
+    if before:
+        check_by_replay(Store(files, before, forgiving=True), model, accept_code_change)
     stored, mixed = _stored(Store(files, before, forgiving=True)) if before else ({}, False)
+    footprints = costs.Footprints(model, workflows[0].request.starts[-1])
+    bins_bytes = snapshot_bytes = 0.0
     asked, longest, store_bytes = manifest.requested_by(manifest.runs[-1]), 1, 0.0
     by_point: dict[Key, PointPlan] = {}
     kinds: dict[Hashable, Hashable] = {}  # one copy of each
@@ -128,6 +134,12 @@ def make_plan(
         size = costs.sample_bytes(model, p)
         final = [max(length, has.get(member, 0)) for member, length in request.lengths.items()]
         store_bytes += sum(size * (n + n % manifest.chunk) + _BYTES_PER_CHAIN for n in final)
+        if point.snapshot_every or model.has_arrays(p):
+            bins, snapshot = footprints.bytes_at(p)
+            per_sample = snapshot / point.snapshot_every if point.snapshot_every else 0
+            bins_bytes += bins * len(final)
+            snapshot_bytes += per_sample * sum(final)
+            size += per_sample
         longest = max(longest, *final)
         if key in asked:
             lanes = kinds.setdefault(lanes := bundle_key(model, p), lanes)
@@ -137,7 +149,7 @@ def make_plan(
                     "store: another version of the sampler wrote it, "
                     "so it can be read but not extended; use a new store"
                 )
-    _check_size(workflows, store_bytes)
+    store_bytes = _checked_size(workflows, store_bytes, bins_bytes, snapshot_bytes)
     _add_paces(by_point, model, manifest, workflows[0].request.starts[0])
     return Plan(
         points=len(by_point),
@@ -193,12 +205,19 @@ def _cpu_seconds(points: Sequence[PointPlan], most: bool) -> float:
     return seconds
 
 
-def _check_size(workflows: Sequence[Workflow], size: float) -> None:
-    limit = max(workflow.max_store_size for workflow in workflows)
-    if size > limit:
-        factor = math.ceil(1.1 * size / max(limit, 1))
-        every = max(n for workflow in workflows for n in workflow.measure_every.values()) * factor
-        raise InputError(
-            f"run.max_store_size: the store would take about {size_in_bytes(size)}, over the "
-            f"limit of {size_in_bytes(limit)}; raise it, or use measure_every = {every}"
-        )
+def _checked_size(
+    workflows: Sequence[Workflow], series: float, bins: float, snapshots: float
+) -> float:
+    """The sum of these bytes, if it is within the limit."""
+    size, limit = series + bins + snapshots, max(w.max_store_size for w in workflows)
+    if size <= limit:
+        return size
+    key, part = ("snapshot_every", snapshots) if snapshots > series else ("measure_every", series)
+    remedy = "run fewer chains"
+    if (room := limit - (size - part)) > 0:
+        every = max(n for workflow in workflows for n in getattr(workflow, key).values())
+        remedy = f"use {key} = {every * math.ceil(1.1 * part / room)}"
+    raise InputError(
+        f"run.max_store_size: the store would take about {size_in_bytes(size)}, over the "
+        f"limit of {size_in_bytes(limit)}; raise it, or {remedy}"
+    )

@@ -2,8 +2,12 @@
 
 A user's model is known in two ways. The digest of its code and constants sees an edit that acts
 only rarely, or at some points. Its trial chains see into libraries and into files that it reads.
-The manifest's `trial` holds them, with the `series` as declared at the first trial's point, and
-the digest of any functions without source as `compiled` by one version of `python`.
+The manifest's `code` is that digest, and its `trial` has these entries:
+
+- `chains`: each trial's point, start and samples;
+- `series`: their dimensions, as declared at one `point`;
+- `binned`: the digest of the observables, if the store has bins of them;
+- `compiled`: that of any functions without source, which holds only under one `python`.
 """
 
 import json
@@ -14,17 +18,15 @@ from typing import Any
 import numpy as np
 
 from sweep.errors import InputError
+from sweep.models.protocol import Model
 from sweep.models.shapes import dimensions
 from sweep.store.manifest import Manifest
 from sweep.study.context import is_built_in
-from sweep.study.trials import Trials, first_samples
+from sweep.study.trials import TRIAL_SAMPLES, Trials, agree, first_samples
 from sweep.workflow.definition import Workflow
 from sweep.workflow.fingerprint import Fingerprint, fingerprint
 
 _NEW_STORE = "to change it, use a new store"
-_TRIAL_SAMPLES = 16  # few enough that chaos does not blow up another CPU's rounding
-_TOLERANCE = 1e-5  # of a series' largest value: well above the rounding of float32
-_NOISE = 1e-12  # what is left of a quantity that should be 0
 
 
 def with_model(manifest: Manifest, workflow: Workflow, accept_code_change: bool) -> Manifest:
@@ -42,15 +44,37 @@ def with_model(manifest: Manifest, workflow: Workflow, accept_code_change: bool)
     trials, code = Trials(model), sampler_fingerprint(workflow)
     if not is_new:
         _check_series(manifest, workflow)
-        change = _change(manifest, workflow, trials, code)
-        if change is None and manifest.trial:
+        # A store of version 0.1.0 has no trial. `check_by_replay` vouches for it.
+        if manifest.trial and not (change := _change(manifest, workflow, trials, code)):
             return manifest
-        if change and not accept_code_change:
-            raise InputError(
-                f"model: {change} since the store was written; use a new store or, if the samples "
-                "are unaffected, --accept-code-change (accept_code_change=True)"
-            )
+        if manifest.trial and not accept_code_change:
+            raise changed(f"{change} since the store was written")
     return replace(manifest, code=code.portable, trial=_record(workflow, trials, code))
+
+
+def changed(reason: str) -> InputError:
+    """The refusal of a model that may not be the store's."""
+    return InputError(
+        f"model: {reason}; use a new store or, if the samples are unaffected, "
+        "--accept-code-change (accept_code_change=True)"
+    )
+
+
+def check_binned(manifest: Manifest, model: Model) -> None:
+    """Refuse to read a store's bins as those of other observables."""
+    if (binned := manifest.trial.get("binned")) and binned != _observables_digest(model):
+        raise InputError(
+            "model: its observables have changed, and the store has only bins of the old ones; "
+            "put them back, or use a new store"
+        )
+
+
+def _observables_digest(model: Model) -> str:
+    return fingerprint(model.observables).portable
+
+
+def _has_arrays(workflow: Workflow) -> bool:
+    return any(series.dims for series in workflow.series.values())
 
 
 def sampler_fingerprint(workflow: Workflow) -> Fingerprint:
@@ -59,7 +83,7 @@ def sampler_fingerprint(workflow: Workflow) -> Fingerprint:
     return fingerprint(
         (model.start, model.step, model.measure, model.advance, model.advance_bundle),
         model.series if callable(model.series) else None,
-        model.observables if any(series.dims for series in workflow.series.values()) else None,
+        model.observables if _has_arrays(workflow) else None,
         {name: (known.default, known.dynamics) for name, known in model.parameters.items()},
     )
 
@@ -71,24 +95,28 @@ def _record(workflow: Workflow, trials: Trials, code: Fingerprint) -> dict[str, 
     last = {name: along[0 if name == size else -1] for name, along in grid.items()}
     chains = []
     for point, start in (first, starts[0]), (last, starts[-1]):
-        arguments = first_samples, workflow.fixed | point, start, _TRIAL_SAMPLES
+        arguments = first_samples, workflow.fixed | point, start, TRIAL_SAMPLES
         # A model with random numbers of its own has no samples to be known by.
-        if (found := trials.run(*arguments)) and _agree(found, trials.run(*arguments) or {}):
+        if (found := trials.run(*arguments)) and agree(found, trials.run(*arguments) or {}):
             chains.append({"point": point, "start": start, "series": found})
     return {
         "point": first,
         "series": _declared(workflow, first),
         "chains": chains,
+        "binned": _observables_digest(workflow.model) if _has_arrays(workflow) else "",
         "python": sys.implementation.cache_tag,
         "compiled": code.compiled,
     }
 
 
 def _declared(workflow: Workflow, point: dict[str, Any]) -> dict[str, str]:
-    """Each series' dimensions at a point, with any lengths and coordinates, as text."""
+    """Each series' type and dimensions at a point, as text, with any lengths and coordinates."""
     series = workflow.model.series_at(workflow.model.at(workflow.fixed | point))
     return {
-        name: json.dumps({k: np.asarray(v).tolist() for k, v in dimensions(one.dims).items()})
+        name: json.dumps(
+            [np.dtype(one.dtype).name]
+            + [(dim, np.asarray(given).tolist()) for dim, given in dimensions(one.dims).items()]
+        )
         for name, one in series.items()
     }
 
@@ -101,11 +129,17 @@ def _check_series(manifest: Manifest, workflow: Workflow) -> None:
             f"model: the store has the series {', '.join(manifest.series)}; {_NEW_STORE}"
         )
     for name, series in scalars.items():
-        if np.dtype(stored := manifest.series[name]["dtype"]) != np.dtype(series.dtype):
-            raise InputError(f"model: the store has the series {name} as {stored}; {_NEW_STORE}")
-    for name, dims in _declared(workflow, manifest.trial.get("point", {})).items():
-        if manifest.trial.get("series", {}).get(name, "{}") != dims:
-            raise InputError(f"model: the series {name} has other dims in the store; {_NEW_STORE}")
+        if np.dtype(dtype := manifest.series[name]["dtype"]) != np.dtype(series.dtype):
+            raise InputError(f"model: the store has the series {name} as {dtype}; {_NEW_STORE}")
+    if manifest.trial:
+        stored, found = manifest.trial["series"], _declared(workflow, manifest.trial["point"])
+        differing = [name for name in stored | found if stored.get(name) != found.get(name)]
+    else:
+        differing = [name for name in workflow.series if name not in scalars]
+    if differing:
+        raise InputError(
+            f"model: the store does not have the series {differing[0]} in this form; {_NEW_STORE}"
+        )
 
 
 def _change(
@@ -113,27 +147,15 @@ def _change(
 ) -> str | None:
     """What has changed, if anything."""
     trial = manifest.trial
-    for chain in trial.get("chains", ()):
+    for chain in trial["chains"]:
         values = workflow.fixed | chain["point"]
-        found = trials.run(first_samples, values, chain["start"], _TRIAL_SAMPLES)
+        found = trials.run(first_samples, values, chain["start"], TRIAL_SAMPLES)
         for name, series in (found or {}).items():
             if series["shape"] != list(chain["series"][name]["shape"]):
                 raise InputError(f"model: the series {name} has another shape; {_NEW_STORE}")
-        if found and not _agree(found, chain["series"]):
+        if found and not agree(found, chain["series"]):
             return "its samples for the same seed have changed"
-    same_python = trial.get("python") == sys.implementation.cache_tag
+    same_python = trial["python"] == sys.implementation.cache_tag
     if code.portable != manifest.code or (same_python and code.compiled != trial["compiled"]):
         return "its code or a constant has changed"
     return None
-
-
-def _agree(a: dict[str, Any], b: dict[str, Any]) -> bool:
-    """Whether two trials are the same up to rounding, as far as the shorter one goes."""
-    if a.keys() != b.keys():
-        return False
-    for name in a:
-        count = min(len(a[name]["samples"]), len(b[name]["samples"]))
-        x, y = (np.array(one[name]["samples"][:count], float) for one in (a, b))
-        if x.shape != y.shape or np.abs(x - y).max() > _TOLERANCE * np.abs(x).max() + _NOISE:
-            return False
-    return True

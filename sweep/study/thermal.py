@@ -21,21 +21,30 @@ class Thermal:
     def __init__(self, model: Model, p: Parameters) -> None:
         self.model, self.p = model, p
         self.observables = model.observables_at(p)
-        self.results = [name for name in model.results_at(p) if name not in _NOT_THERMAL]
+        self.results = {n: r for n, r in model.results_at(p).items() if n not in _NOT_THERMAL}
 
-    def table(self, series: Mapping[str, Any], p: Parameters) -> Floats:
-        """The samples' H and then each observable, as [row, sample]."""
+    def table(self, series: Mapping[str, Any], p: Parameters) -> list[Floats]:
+        """The samples' H, and then each observable."""
         assert self.model.hamiltonian is not None
         found = self.model.observe(series, p)
         floats = Named({name: np.asarray(x, np.float64) for name, x in series.items()})
         rows = self.model.hamiltonian(floats, p), *(found[name] for name in self.observables)
-        return np.array(np.broadcast_arrays(*rows), np.float64)
+        return [np.asarray(row, np.float64) for row in np.broadcast_arrays(*rows)]
 
     def sample(self, chain: Chain, count: int, every: int) -> Floats:
         """The `table` of a chain's next samples."""
         piece = max(_PIECE // sum(x.size for x in chain.empty(1).values()), 1)
         counts = (min(piece, count - done) for done in range(0, count, piece))
-        return np.hstack([self.table(chain.sample(n, every), chain.p) for n in counts])
+        return np.concatenate([self.table(chain.sample(n, every), chain.p) for n in counts], 1)
+
+    @np.errstate(all="ignore")
+    def derive(self, results: Collection[str], means: Floats, beta: float) -> Floats:
+        """These results at a β, as [result, k], from means [observable, k]."""
+        mean = Named(zip(self.observables, means, strict=True))
+        p, found = self.p._replace(beta=float(beta)), np.empty((len(results), means.shape[1]))
+        for row, name in enumerate(results):
+            found[row] = self.results[name].function(mean, p)
+        return found
 
     def observables_of(self, results: Collection[str]) -> list[str]:
         """The observables that any of these results reads."""
@@ -43,8 +52,7 @@ class Thermal:
         typical = np.linspace(1, 2, count)[:, None]
         # The last column has all the means, and each other one lacks one of them.
         means = np.where(np.eye(count, count + 1), np.nan, typical)
-        rows = [name in results for name in self.model.results_at(self.p)]
-        found = self.model.derive(self.p)(means)[rows]
+        found = self.derive(results, means, self.p.beta)
         # A result that is NaN in any case may read anything.
         reads = (found[:, :-1] != found[:, -1:]).any(axis=0)
         return [name for name, is_read in zip(names, reads, strict=True) if is_read]
@@ -54,10 +62,9 @@ def can_reweight(model: Model, p: Parameters) -> bool:
     """Whether a point samples exp(-β H) for an H that its stored series give."""
     if not (hasattr(p, "beta") and model.hamiltonian):
         return False
-    series = model.series_at(p)
-    ones = Named({name: np.ones(1) for name, one in series.items() if not one.dims})
+    ones = Named({name: np.ones(1) for name, one in model.series_at(p).items() if not one.dims})
     try:
         return model.hamiltonian(ones, p) is not None
-    except Exception as error:
-        arrays = "; it receives only the series without dims" * (len(ones) < len(series))
+    except (Exception, SystemExit) as error:
+        arrays = "; it receives only the series without dims" * model.has_arrays(p)
         raise InputError(f"the model's hamiltonian: {describe(error)}{arrays}") from None

@@ -1,7 +1,5 @@
 """Short chains that show what a model costs and what it samples, before any worker runs it."""
 
-import functools
-import pickle
 import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -14,8 +12,9 @@ from sweep.models import bundle
 from sweep.models.built_in import BUILT_IN
 from sweep.models.bundle import Chain
 from sweep.models.protocol import Model
+from sweep.store import encoding
 from sweep.text import label
-from sweep.workflow.user_models import pickled
+from sweep.workflow.user_models import pickled, unpickled
 
 T = TypeVar("T")
 
@@ -24,6 +23,9 @@ _MAX_TIMEOUTS = 2  # after one it may be the point that hangs; after two, the mo
 _TIMING_SECONDS = 0.01
 _LONG_SECONDS = 1.0  # a trial that has sampled for so long goes no further
 _COMPONENTS = 8  # that stand for an array
+TRIAL_SAMPLES = 16  # few enough that chaos does not blow up another CPU's rounding
+_TOLERANCE = 1e-5  # of a series' largest value: well above the rounding of float32
+_NOISE = 1e-12  # what is left of a quantity that should be 0
 
 
 class Trials:
@@ -88,6 +90,27 @@ def first_samples(
     return found
 
 
+def agree(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:
+    """Whether two `first_samples` are the same up to rounding, as far as the shorter goes."""
+    if a.keys() != b.keys():
+        return False
+    for name in a:
+        count = min(len(a[name]["samples"]), len(b[name]["samples"]))
+        x, y = (np.array(one[name]["samples"][:count], float) for one in (a, b))
+        if x.shape != y.shape or np.abs(x - y).max() > _TOLERANCE * np.abs(x).max() + _NOISE:
+            return False
+    return True
+
+
+def footprint(model: Model, values: Mapping[str, Any], start: str) -> tuple[int, int]:
+    """The numbers in one sample of the binned observables, and the bytes of one snapshot."""
+    chain, components = Chain(model, values, 0, start), 0
+    samples = chain.sample(1)
+    if model.has_arrays(chain.p):
+        components = sum(map(np.size, model.observe(samples, chain.p).values()))
+    return components, len(encoding.pack_configurations([chain.arrays[0]]))
+
+
 def _attempt(
     model: Model, trial: Callable[..., T], values: Mapping[str, Any], start: str, *more: Any
 ) -> T | None:
@@ -100,7 +123,4 @@ def _attempt(
 
 
 def _in_child(shipped: bytes, trial: Callable[..., T], *arguments: Any) -> T | None:
-    return _attempt(_unpickle(shipped), trial, *arguments)
-
-
-_unpickle = functools.cache(pickle.loads)
+    return _attempt(unpickled(shipped), trial, *arguments)

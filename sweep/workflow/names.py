@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from sweep.errors import InputError
-from sweep.models.protocol import Model, Result, Series
+from sweep.models.protocol import Dims, Model, Series
 from sweep.models.shapes import dimensions
 
 DTYPES = ("int32", "int64", "float16", "float32", "float64")
@@ -20,10 +20,10 @@ _CHAINS = {"seed", "start"}
 _WORKFLOW = _CHAINS | {"name", "seeds", "sweeps"}
 _SERIES = _CHAINS | {"sample", "sweep", "measure_every", "temperature"}
 _RESULTS = {"status", "advice", "discarded", "sweeps", "starts_agree", "temperature"}
-_RESULTS |= {"chains", "reduced_with"}
+_RESULTS |= {"reduced_with", "_"}  # the column `chains` gives way to a user's of that name
 _DIAGNOSTICS = {"result", "level", "by_start", "by_start_err", "starts_sigmas", "plain", "improved"}
 _PROGRESS = {"done", "asked", "progress"}
-_CONFIGURATIONS = {"configuration", "snapshot"}
+_CONFIGURATIONS = {"snapshot", *(f"dim_{k}" for k in range(8))}
 
 #: The names that sweep's own inputs and outputs have taken from each part of a model.
 _TAKEN = {
@@ -43,31 +43,42 @@ def check_parameters(model: Model) -> None:
             raise _refusal("parameter", name, "Python does not allow it as a field of p")
 
 
+def check_series(name: str, series: Series) -> None:
+    """Refuse a series that cannot be stored."""
+    _check("series", name, {})
+    if name.startswith("_"):
+        raise _refusal("series", name, "names that begin with an underscore are sweep's own")
+    if not isinstance(series, Series):
+        raise InputError(f"the series '{name}' must be a sweep.Series, not {series!r}")
+    _check_dtype(name, series.dtype)
+    if isinstance(series.dims, list | tuple) and len(set(series.dims)) < len(series.dims):
+        raise InputError(f"the series '{name}' needs a different name for each of its dims")
+    for dim, given in dimensions(series.dims).items():
+        is_length = isinstance(given, int | np.integer) and given > 0
+        if not (given is None or is_length or (np.ndim(given) == 1 and len(given))):
+            raise InputError(f"the dimension '{dim}' needs a length or a list of coordinates")
+
+
 def check_names(
-    axes: Collection[str], series: Mapping[str, Series], results: Mapping[str, Result]
+    axes: Collection[str], series: Mapping[str, Series], results: Mapping[str, Dims]
 ) -> None:
-    """Refuse names that clash with each other or with ours, and types that cannot be stored."""
-    parts: list[Series | Result] = [*series.values(), *results.values()]
-    dims = {name: given for part in parts for name, given in dimensions(part.dims).items()}
+    """Refuse names that clash with each other or with ours. Results come with their dims."""
+    of_axes = dict.fromkeys(axes, "an axis has that name")
     of_results = {
         f"{name}{suffix}": f"the result '{name}' needs that name"
         for name in results
         for suffix in SUFFIXES
     }
-    of_axes = dict.fromkeys(axes, "an axis has that name")
     for name in axes:
         _check("axis", name, of_results)
-    for name, one in series.items():
+    for name in series:
         _check("series", name, of_axes)
-        _check_dtype(name, one.dtype)
     for name in results:
         _check("result", name, of_axes | of_results)
-    of_values = dict.fromkeys([*series, *results], "a series or result has that name")
-    for name, given in dims.items():
-        _check("dimension", name, of_axes | of_results | of_values)
-        is_length = isinstance(given, int | np.integer) and given > 0
-        if not (given is None or is_length or (np.ndim(given) == 1 and len(given))):
-            raise InputError(f"the dimension '{name}' needs a length or a list of coordinates")
+    clashes = of_axes | of_results | dict.fromkeys(results, "a result has that name")
+    for dims in *(one.dims for one in series.values()), *results.values():
+        for name in dimensions(dims):
+            _check("dimension", name, clashes)
 
 
 def _check(part: str, name: str, clashes: Mapping[str, str]) -> None:

@@ -1,40 +1,48 @@
 """Going through a grid's points before anything runs: each is checked, and its parts noted."""
 
+import functools
 import itertools
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from sweep.errors import InputError
+from sweep.errors import InputError, SweepError
+from sweep.execution import sandbox
 from sweep.models.built_in import BUILT_IN
-from sweep.models.protocol import Model, Parameters, Result, Series
+from sweep.models.protocol import Model, Parameters, Series
 from sweep.text import label
-from sweep.workflow.names import check_names
-from sweep.workflow.user_models import describe
+from sweep.workflow import names, rehearsal
+from sweep.workflow.rehearsal import Described
+from sweep.workflow.user_models import describe, pickled
+
+_START_SECONDS = 60  # for a chain's start and first measurement; compiling does not count
 
 
+@sandbox.closing()
 def survey(
     model: Model, fixed: Mapping[str, Any], grid: Mapping[str, Sequence[Any]]
-) -> tuple[dict[str, Series], dict[str, Result]]:
-    """Check each point, and return the series and results that any of them has."""
-    series: dict[str, Series] = {}
-    results: dict[str, Result] = {}
-    others = {name: along for name, along in grid.items() if name != "beta"}
+) -> tuple[dict[str, Series], dict[str, Described]]:
+    """Check each point, and return the series and scalar results that any of them has."""
+    found = _Parts(model)
+    firsts = {name: along[:1] if name == "beta" else along for name, along in grid.items()}
     further = grid.get("beta", ())[1:]
-    parts = model.series, model.results or model.observables
-    beta_matters = model not in BUILT_IN.values() and any(map(callable, parts))
-    for values in itertools.product(*others.values()):
-        point = {name: along[0] for name, along in grid.items()}
-        first = model.at({**fixed, **point, **dict(zip(others, values, strict=True))})
+    beta_matters = found.users and any(
+        map(callable, (model.series, model.results or model.observables))
+    )
+    for values in itertools.product(*firsts.values()):
+        first = model.at({**fixed, **dict(zip(firsts, values, strict=True))})
         for p in first, *(first._replace(beta=beta) for beta in further):
             check_point(model, p, grid)
             if p is first or beta_matters:
-                _gather(model, p, series, results)
-    if not series or not results:
-        raise InputError("the model needs at least one series and one result")
-    check_names(grid, series, results)
-    return series, results
+                found.add(p, p is first)
+    if found.failure and not found.results:
+        raise InputError(f"the model does not start: {found.failure}")
+    names.check_names(grid, found.series, {n: one.dims for n, one in found.results.items()})
+    scalars = {name: result for name, result in found.results.items() if result.is_scalar}
+    if not scalars or all(series.dims for series in found.series.values()):
+        raise InputError(
+            "the model needs at least one series and one result that are single numbers"
+        )
+    return found.series, scalars
 
 
 def check_point(model: Model, p: Parameters, axes: Collection[str]) -> None:
@@ -48,23 +56,53 @@ def check_point(model: Model, p: Parameters, axes: Collection[str]) -> None:
         raise InputError(f"{reason}{where}") from None
 
 
-def _gather(
-    model: Model, p: Parameters, series: dict[str, Series], results: dict[str, Result]
-) -> None:
-    """Add a point's series and results to those that are known."""
-    try:
-        for name, one in model.series_at(p).items():
-            if not isinstance(one, Series):
-                raise InputError(f"the series '{name}' must be a sweep.Series, not {one!r}")
-            if series.setdefault(name, one).dtype != one.dtype:
+class _Parts:
+    """The series and results of the points so far."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.users = model, model not in BUILT_IN.values()
+        self.series: dict[str, Series] = {}
+        self.results: dict[str, Described] = {}
+        self.failure = ""  # of a chain that does not start; the run will report its point
+
+    def add(self, p: Parameters, with_arrays: bool) -> None:
+        try:
+            if not (self._add_series(p) and self.users):
+                self._add_scalars(p)
+            elif with_arrays or not self.results:
+                self._add_arrays(p)
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(
+                f"the model's results must work on arrays of means: {describe(error)}"
+            ) from None
+
+    def _add_series(self, p: Parameters) -> bool:
+        """Returns whether any of them is an array."""
+        found = self.model.series_at(p)
+        for name, series in found.items():
+            if name not in self.series:
+                names.check_series(name, series)
+            if self.series.setdefault(name, series).dtype != series.dtype:
                 raise InputError(f"the series '{name}' must have one dtype at all points")
-        found = model.results_at(p)
-        if not found.keys() <= results.keys():
-            model.derive(p)(np.ones((len(model.observables_at(p)), 2)))
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"the model's results must work on arrays of means: {describe(error)}"
-        ) from None
-    results |= found
+        return any(series.dims for series in found.values())
+
+    def _add_scalars(self, p: Parameters) -> None:
+        if not self.model.results_at(p).keys() <= self.results.keys():
+            rehearsal.rehearse(self.model, p)
+            self.results |= rehearsal.scalar_results(self.model, p)
+
+    def _add_arrays(self, p: Parameters) -> None:
+        try:
+            self.results |= sandbox.call(
+                self._shipped, rehearsal.rehearse_arrays, p._asdict(), seconds=_START_SECONDS
+            )
+        except InputError:
+            raise
+        except (SweepError, TimeoutError) as error:
+            self.failure = str(error) or f"it takes over {_START_SECONDS} s"
+
+    @functools.cached_property
+    def _shipped(self) -> bytes:
+        return pickled(self.model)
