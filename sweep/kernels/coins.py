@@ -59,7 +59,7 @@ def digit_changes(probabilities: Sequence[Decimal]) -> Words:
 
 
 @inline
-def _two_vectors(generator: Any) -> tuple[Vector, Vector, Any]:
+def two_vectors(generator: Any) -> tuple[Vector, Vector, Any]:
     a, b, c, d, e, f, counter = generator
     first, a, b, c = sfc64(a, b, c, counter)
     second, d, e, f = sfc64(d, e, f, counter)
@@ -67,10 +67,10 @@ def _two_vectors(generator: Any) -> tuple[Vector, Vector, Any]:
 
 
 @inline
-def _four_bits(generator: Any, unsettled: Vector) -> tuple[Any, Vector, Any]:
+def four_bits(generator: Any, unsettled: Vector) -> tuple[Any, Vector, Any]:
     """The sites that reach each of four more digits, and those that go on past them."""
-    p, q, generator = _two_vectors(generator)
-    r, s, generator = _two_vectors(generator)
+    p, q, generator = two_vectors(generator)
+    r, s, generator = two_vectors(generator)
     p &= unsettled
     q &= p
     r &= q
@@ -97,7 +97,7 @@ def _draw_tail(generator: Any, changes: Words, state: Words, planes: int) -> Any
     for plane in range(planes):
         store(state, _TAIL + plane * PLANE, splat(0))
     for digit in range(8, _DIGITS, 4):
-        reached, unsettled, generator = _four_bits(generator, unsettled)
+        reached, unsettled, generator = four_bits(generator, unsettled)
         for plane in range(planes):
             at = _TAIL + plane * PLANE
             tail = _four_digits(load(state, at), reached, changes, plane * _DIGITS + digit)
@@ -129,7 +129,7 @@ def fair_words(state: Words, out: Words, count: int) -> None:
     """Plain random words from the same generator: `count`, rounded up to whole pairs of vectors."""
     generator, spent = take_up(state)
     for at in range(0, count, 2 * LANES):
-        first, second, generator = _two_vectors(generator)
+        first, second, generator = two_vectors(generator)
         store(out, at, first)
         store(out, at + LANES, second)
     put_down(Tosser(generator, spent), state)
@@ -144,10 +144,10 @@ def toss(
     With fair bits a, b, ... the coin is change₀ ^ a & (change₁ ^ b & (...)), by Horner's rule.
     """
     generator, spent = tosser
-    a, b, generator = _two_vectors(generator)
-    c, d, generator = _two_vectors(generator)
-    e, f, generator = _two_vectors(generator)
-    g, h, generator = _two_vectors(generator)
+    a, b, generator = two_vectors(generator)
+    c, d, generator = two_vectors(generator)
+    e, f, generator = two_vectors(generator)
+    g, h, generator = two_vectors(generator)
     unsettled = a & b & c & d & e & f & g & h
     if nonzero(unsettled & spent):
         generator, spent = _draw_tail(generator, changes, state, planes), splat(0)
