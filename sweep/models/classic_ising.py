@@ -30,7 +30,7 @@ _MOST_PACKED_SWEEPS = 48
 
 def serves(p: Parameters) -> bool:
     """Whether these kernels can run a point. They measure no order but the uniform and Néel's."""
-    return lattice_of(p).classic and not p.order
+    return lattice_of(p).classic and not p.order and p.disorder == "none"
 
 
 def start(spin: Spin, p: Parameters, start: str, rng: np.random.Generator) -> tuple[Any, ...]:

@@ -9,8 +9,9 @@ from sweep.errors import InputError
 from sweep.lattices import parameters as crystal
 from sweep.lattices.cells import SHELL_COUPLINGS
 from sweep.lattices.parameters import couplings_of, lattice_of
-from sweep.models import magnet_chain, magnet_results
+from sweep.models import magnet_chain, magnet_disorder, magnet_results
 from sweep.models.common import BETA
+from sweep.models.magnet_disorder import has_random_signs
 from sweep.models.protocol import (
     Model,
     Named,
@@ -37,12 +38,14 @@ PARAMETERS = {
     "J2": Parameter(float, 0.0, "coupling J₂", "energy"),
     "J3": Parameter(float, 0.0, "coupling J₃", "energy"),
     "field": Parameter(float, 0.0, "field h", "energy"),
+    **magnet_disorder.PARAMETERS,
 }
 # Names that a workflow or some magnet uses for something else.
 _NOT_COUPLINGS = {
     *(PARAMETERS.keys() - SHELL_COUPLINGS),
     *("T", "q", "anisotropy", "acceptance", "helicity", "correlation_function"),
     *("name", "seed", "seeds", "start", "sample", "sweep", "sweeps", "status", "level"),
+    *("realization", "realizations"),
 }
 
 
@@ -83,6 +86,9 @@ def magnet_model(spin: Spin, **parameters: Parameter) -> Model:
         observables=functools.partial(magnet_results.observables, spin),
         results=functools.partial(magnet_results.results, spin),
         hamiltonian=functools.partial(magnet_results.hamiltonian, spin),
+        is_disordered=magnet_disorder.is_disordered,
+        symmetric_bonds=magnet_disorder.has_symmetric_bonds,
+        travelling=1,
         check=functools.partial(_check, spin),
         describe=functools.partial(_describe, spin),
         hint=functools.partial(_hint, spin),
@@ -102,6 +108,9 @@ def _describe(spin: Spin, p: Parameters) -> str:
 
 def _check(spin: Spin, p: Parameters) -> None:
     crystal.check(p)
+    magnet_disorder.check(p)
+    if p.disorder != "none" and (spin.name != "ising" or p.update != "metropolis"):
+        raise ValueError("disorder: it needs the Ising model and update = 'metropolis'")
     boundaries = lattice_of(p).boundaries
     if spin.colours and "antiperiodic" in boundaries:
         raise ValueError("boundary: 'antiperiodic' turns spins over, and a colour has no opposite")
@@ -111,8 +120,9 @@ def _check(spin: Spin, p: Parameters) -> None:
     if p.correlation_length:
         if "periodic" not in boundaries or "antiperiodic" in boundaries:
             raise ValueError("correlation_length: it needs periodic boundaries")
-        if not p.order and (p.field or _is_frustrated(p)):
-            where = "in a field" if p.field else _frustration(p)
+        pinned = p.field and p.disorder != "random-field"
+        if not p.order and (pinned or (_is_frustrated(p) and not has_random_signs(p))):
+            where = "in a field" if pinned else _frustration(p)
             raise ValueError(f"correlation_length: {where}, it needs the wave vectors of `order`")
     if getattr(p, "helicity", False):
         if "open" in boundaries:
@@ -143,7 +153,10 @@ def _against_clusters(spin: Spin, p: Parameters) -> str:
     if spin.continuous:
         return "with anisotropy, which a reflection does not conserve" if p.anisotropy else ""
     if spin.colours:
-        return "with a negative coupling between colours" if couplings_of(p).min() < 0 else ""
+        negative = couplings_of(p).min() < 0 or has_random_signs(p)
+        return "with a negative coupling between colours" if negative else ""
+    if has_random_signs(p):
+        return f"on the frustrated bonds of disorder = '{p.disorder}'"
     if _is_frustrated(p):
         return _frustration(p)
     return "with acceptance = 'barker'" if p.acceptance == "barker" else ""
@@ -152,7 +165,7 @@ def _against_clusters(spin: Spin, p: Parameters) -> str:
 def _hint(spin: Spin, p: Parameters) -> str:
     """Point to a faster update, if there is one."""
     better: tuple[str, ...] = CLUSTER_UPDATES
-    if _against_clusters(spin, p) or _is_frustrated(p):
+    if _against_clusters(spin, p) or _is_frustrated(p) or has_random_signs(p):
         better = ("overrelaxed",) if spin.continuous else ()
     if not better or p.update in better:
         return ""

@@ -97,7 +97,7 @@ def results(spin: Spin, p: Parameters) -> dict[str, Result]:
         **_order_results(),
     }
     if p.correlation_length:
-        found["xi"] = Result(xi, "correlation length ξ", "bonds")
+        found["xi"] = Result(xi, "correlation length ξ", "bonds", of_averages=True)
     if _counts_moves(spin, p):
         found |= ACCEPTANCE_RATE
     found |= _order_results(order)
@@ -127,6 +127,9 @@ def _order_results(prefix: str = "") -> dict[str, Result]:
             "1/energy",
         ),
         f"{prefix}binder": Result(
-            lambda mean, _: 1 - mean[m4] / (3 * mean[m2] ** 2), f"{kind}Binder cumulant", "1"
+            lambda mean, _: 1 - mean[m4] / (3 * mean[m2] ** 2),
+            f"{kind}Binder cumulant",
+            "1",
+            of_averages=True,
         ),
     }

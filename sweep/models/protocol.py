@@ -141,6 +141,11 @@ class Model:
         The names of those numbers, whose means `results` receive. ``"q"`` is the overlap.
     is_disordered, block_size, ensemble
         For a built-in model's own disorder: see ``sweep/models/ensembles.py``.
+    is_glass, symmetric_bonds
+        ``(p)`` says whether the overlap is the order parameter; and whether -J is as likely as J,
+        so that a cold start is as random as a hot one.
+    link_identity
+        ``(p)`` returns the c for which energy = -c (1 - link_overlap) in equilibrium, or None.
     travelling
         How many of the state's first arrays change rungs in tempering. By default, all that
         `start` does not make differently at another β.
@@ -187,6 +192,9 @@ class Model:
     is_disordered: Callable[[Parameters], bool] | None = None
     block_size: Callable[[Parameters, int, int], int] | None = None
     ensemble: Callable[[Any, Any], Any] | None = None
+    is_glass: Callable[[Parameters], bool] | None = None
+    symmetric_bonds: Callable[[Parameters], bool] | None = None
+    link_identity: Callable[[Parameters], float | None] | None = None
     travelling: int | None = None
     bundle_key: Callable[[Parameters], Hashable | None] | None = None
     advance_bundle: Callable[[Sequence[Walker], int], Any] | None = None

@@ -30,5 +30,5 @@ class Spin:
 
     def counts_bonds(self, p: Parameters) -> bool:
         """Whether H follows from integers: a sum over bonds that share one J, and Ising's M."""
-        one_coupling = lattice_of(p).cell.couplings == ("coupling",)
+        one_coupling = lattice_of(p).cell.couplings == ("coupling",) and p.disorder == "none"
         return one_coupling and not self.continuous and not (self.colours and p.field)

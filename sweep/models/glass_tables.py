@@ -1,0 +1,159 @@
+"""From a block of disordered Ising models to the tables of `kernels.glass_loop`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sweep.jit import kernel
+from sweep.kernels import coins
+from sweep.kernels.bit_sums import TERMS_AT_ONCE, Reals, Terms, Waves
+from sweep.kernels.bit_swaps import ALL_DOWN, ALL_UP
+from sweep.kernels.bits import DIGITS, Graph
+from sweep.kernels.measure import WAVE_SCALE
+from sweep.kernels.simd import BITS, LANES, Words, aligned, load, store
+from sweep.lattices.lattice import BondList, Lattice
+from sweep.models.magnet_tables import sweep_order
+from sweep.models.odds import Couplings
+
+_FAIR = Decimal("0.5")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The walker of a rung and a realization has the number rung × realizations + realization."""
+
+    rungs: int
+    realizations: int
+    sites: int
+
+    @property
+    def used(self) -> int:
+        return self.rungs * self.realizations
+
+    @property
+    def vectors(self) -> int:
+        """In a row, which has a bit for each walker."""
+        return -(-self.used // BITS)
+
+    @property
+    def width(self) -> int:
+        """The words in a row."""
+        return LANES * self.vectors
+
+    def by_walker(self, values: ArrayLike, unused: float = 0) -> NDArray[Any]:
+        """[..., walker], from anything that broadcasts to [..., rung, realization]."""
+        values = np.asarray(values)
+        outer = values.shape[:-2]
+        out = np.full((*outer, BITS * self.vectors), unused, values.dtype)
+        full = np.broadcast_to(values, (*outer, self.rungs, self.realizations))
+        out[..., : self.used] = full.reshape(*outer, self.used)
+        return out
+
+    def reals(self, values: ArrayLike, unused: float = 0) -> Reals:
+        """The same as reals for a kernel."""
+        flat = self.by_walker(np.asarray(values, np.float64), unused)
+        shape = *flat.shape[:-1], flat.shape[-1] // LANES, LANES
+        return aligned(flat.view(np.uint64)).view(np.float64).reshape(shape)
+
+    def bits(self, flags: ArrayLike) -> Words:
+        """The same as rows of bits."""
+        return aligned(np.packbits(self.by_walker(flags), -1, "little").view(np.uint64))
+
+    def from_reals(self, reals: Reals) -> NDArray[np.float64]:
+        """A view [row, rung, realization] of reals for a kernel."""
+        flat = reals.reshape(-1, BITS * self.vectors)[:, : self.used]
+        return flat.reshape(-1, self.rungs, self.realizations)
+
+    def zeros(self, rows: int = 1) -> Reals:
+        """So many rows of reals, one after another."""
+        return self.rows(64 * rows).view(np.float64).reshape(-1, LANES)
+
+    def rows(self, count: int) -> Words:
+        """So many rows of bits that are 0."""
+        return aligned(np.zeros(count * self.width, np.uint64))
+
+    def mark(self, rows: Words, realization: int, flags: NDArray[np.bool_]) -> None:
+        """Set the bits of one realization in the rows that are flagged."""
+        _mark(rows, self.bits(np.arange(self.realizations) == realization), flags)
+
+
+@kernel
+def _mark(rows: Words, mask: Words, flags: NDArray[np.bool_]) -> None:
+    for offset in range(0, len(mask), LANES):
+        for row in range(len(flags)):
+            at = row * len(mask) + offset
+            store(rows, at, load(rows, at) | load(mask, offset) & -np.int64(flags[row]))
+
+
+def graph(lattice: Lattice, bonds: BondList, scale: int, nowhere: int) -> Graph:
+    """A sweep's visits, with row numbers times `scale`.
+
+    A missing neighbour is the row `nowhere`, and its bond is the one after the last.
+    """
+    count, shape = len(bonds.i), (lattice.sites, lattice.coordination)
+    here, there = np.r_[bonds.i, bonds.j], np.r_[bonds.j, bonds.i]
+    by_site = np.argsort(here, kind="stable")
+    degrees = np.bincount(here, minlength=lattice.sites)
+    real = np.arange(lattice.coordination) < degrees[:, None]
+    neighbours, numbers = np.full(shape, nowhere, np.uint32), np.full(shape, count, np.uint32)
+    neighbours[real], numbers[real] = there[by_site], by_site % max(count, 1)
+    order = sweep_order(lattice)
+    tables = order.astype(np.uint32), neighbours[order], numbers[order]
+    return Graph(*(table * np.uint32(scale) for table in tables))
+
+
+def terms(layout: Layout, i: NDArray[Any], j: NDArray[Any]) -> Terms:
+    """The comparisons of these rows, padded with some that always give 0."""
+    padding = np.full(-len(i) % TERMS_AT_ONCE, layout.sites + ALL_UP)
+    return Terms(*((np.r_[rows, padding] * layout.width).astype(np.uint32) for rows in (i, j)))
+
+
+def waves(layout: Layout, weights: NDArray[np.int32], vacant: Sequence[NDArray[Any]]) -> Waves:
+    """The sums with these weights [wave, site], given each realization's packed vacancies."""
+    groups, sizes, first_group = [terms(layout, np.empty(0), np.empty(0))], [], [0]
+    for wave in weights:
+        by_size = np.argsort(np.abs(wave), kind="stable")
+        found, firsts = np.unique(np.abs(wave)[by_size], return_index=True)
+        for size, sites in zip(found, np.split(by_size, firsts[1:]), strict=True):
+            if size:
+                against = layout.sites + np.where(wave[sites] < 0, ALL_DOWN, ALL_UP)
+                groups.append(terms(layout, sites, against))
+                sizes.append(size)
+        first_group.append(len(sizes))
+    vacancies = (np.flatnonzero(np.unpackbits(packed)) for packed in vacant)
+    missing = np.array([weights[:, sites].sum(axis=1, dtype=np.int64) for sites in vacancies]).T
+    base = np.abs(weights).sum(axis=1, dtype=np.int64)[:, None] - missing
+    return Waves(
+        Terms(*map(np.concatenate, zip(*groups, strict=True))),
+        np.cumsum([len(group.i) for group in groups], dtype=np.int64),
+        -2 / WAVE_SCALE * np.array(sizes, np.float64),
+        np.array(first_group, np.int64),
+        layout.reals(base[:, None] / WAVE_SCALE),
+    )
+
+
+def flip_chances(lattice: Lattice, couplings: Couplings, gaps: bool) -> list[Decimal]:
+    """The probability of a flip for each plane of `kernels.bits`.
+
+    With `gaps`, a spin may have no bond at all, and would turn over in nearly every sweep. So there
+    a flip that costs nothing is made half the time.
+    """
+    z, proposed = lattice.coordination, couplings.proposed(lattice)
+    chances = []
+    for broken in range(z, -z - 1, -1 if gaps else -2):
+        is_free = gaps and not broken
+        chances.append(_FAIR if is_free else couplings.odds(couplings.cost(broken, True), proposed))
+        if broken <= 0 and not is_free and couplings.acceptance == "metropolis":
+            break
+    return chances
+
+
+def digit_changes(layout: Layout, chances: Sequence[Sequence[Decimal]]) -> Words:
+    """The table `Coins.changes` for each vector of a row, from the chances [rung, plane]."""
+    changes = np.array([coins.digit_changes(planes) != 0 for planes in chances])
+    rows = layout.bits(changes.T[..., None]).reshape(-1, layout.vectors, LANES)
+    return aligned(rows.swapaxes(0, 1)).reshape(layout.vectors, len(chances[0]) * DIGITS * LANES)
