@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from sweep.statistics.verdicts import Verdict
+from sweep.statistics.verdicts import LONGER, Verdict
 
 _TOO_SHORT = {
     "samples": "There are too few samples: run at least {length}.",
@@ -15,6 +15,11 @@ _TOO_SHORT = {
         "No result is a finite number. If rare events or large weights can explain that, "
         "run at least {length}."
     ),
+    "trips": "Too few walkers have gone along the ladder and back: run about {length}.",
+    "drift": "The averages still drift from one window of time to the next: run about {length}.",
+    "memory": "The replicas of a realization stay apart from each other: run about {length}.",
+    "identity": "An identity that holds in equilibrium is not met: run about {length}.",
+    "replicas": "A disorder average needs two replicas of each realization: add seeds.",
     "nothing": "No samples are left after the cut: discard less, or run longer.",
     "discard": 'The start still shows after the cut: discard more, or use discard = "auto".',
 }
@@ -42,8 +47,20 @@ def explain_withheld(verdict: Verdict, name: str, length: int, unit: str) -> str
     return template.format(name=name, length=_longer(length, verdict.factor, unit))
 
 
+def explain_few_realizations(name: str, cause: str, realizations: int) -> str:
+    """Why the disorder average `name` is not given, where more sweeps would not help."""
+    if cause != "events":
+        return _WITHHELD[cause].format(name=name)
+    wanted = _rounded_up(realizations, LONGER)
+    return f"{name} is withheld, as a few realizations carry its variance: use about {wanted:,}."
+
+
 def _longer(length: int, factor: float, unit: str) -> str:
+    return f"{_rounded_up(length, factor):,} {unit} per chain"
+
+
+def _rounded_up(length: int, factor: float) -> int:
     """`factor` times the length, rounded up to one digit."""
     wanted = math.ceil(length * factor) if math.isfinite(factor) else length
     digit = 10 ** (len(str(wanted)) - 1)
-    return f"{-(-wanted // digit) * digit:,} {unit} per chain"
+    return int(-(-wanted // digit) * digit)

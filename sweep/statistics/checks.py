@@ -20,7 +20,7 @@ _ROUNDING = 1e-9  # of a variance; a difference below it is an accident of float
 _ALIKE = 2  # improved over plain estimate, where neighbouring bins are correlated by a half
 
 
-def _sigmas(difference: Floats, variance: Floats, freedom: Floats | float) -> Floats:
+def normal_deviate(difference: Floats, variance: Floats, freedom: Floats | float) -> Floats:
     """Student's t, as the normal deviate that is as unlikely."""
     with np.errstate(all="ignore"):
         t = np.where(difference == 0, 0, np.abs(difference) / np.sqrt(variance))
@@ -43,7 +43,7 @@ def compare_starts(groups: Sequence[Bins]) -> tuple[bool, float]:
         with np.errstate(all="ignore"):
             share = np.where(var_a + var_b > 0, var_a / (var_a + var_b), 0.5)
         freedom = 1 / (share**2 / free_a + (1 - share) ** 2 / free_b)
-        sigmas.append(_sigmas(a - b, var_a + var_b, freedom))
+        sigmas.append(normal_deviate(a - b, var_a + var_b, freedom))
     return _significant(np.array(sigmas)), float(np.max(sigmas))
 
 
@@ -78,7 +78,7 @@ def stuck_chain(bins: Bins, variance: Floats) -> int | None:
         typical > within + _ROUNDING * variance
     )
     # As for any improved estimate, three bins give one degree of freedom.
-    sigmas = _sigmas(means - others, spread, (total - chains) / 3)
+    sigmas = normal_deviate(means - others, spread, (total - chains) / 3)
     sigmas[slow | (variance == 0)] = 0
     return int(sigmas.max(axis=0).argmax()) if _significant(sigmas) else None
 

@@ -16,15 +16,18 @@ _MOST_ADDED = 20  # variances; a run whose tail would add more has met the large
 
 
 def standard_error(pulls: Bins, samples: float) -> Floats:
-    """The error of each quantity, from its jackknife `pulls` in bins that are several τ long.
-
-    An error is uncertain itself, and falls short together with a mean of skewness γ. So a
-    deviation, in errors, has the variance 1 + 2/freedom + 7γ²/4, which this brings to 1.
-    """
+    """The error of each quantity, from its jackknife `pulls` in bins that are several τ long."""
     pulls = pulls.centred()
     level = pulls.level()
-    widening = 1 + 2 / level.freedom + 7 / 4 * skewness(pulls) ** 2
-    return np.asarray(np.sqrt(widening * level.improved / samples))
+    return np.asarray(np.sqrt(widening(level.freedom, skewness(pulls)) * level.improved / samples))
+
+
+def widening(freedom: float, skew: Floats) -> Floats:
+    """The factor for an error's square that gives a deviation, in errors, the variance 1.
+
+    An error is uncertain itself, and falls short together with a mean of skewness `skew`.
+    """
+    return 1 + 2 / np.float64(freedom) + 7 / 4 * skew**2
 
 
 def tail_share(excursions: Bins) -> Floats:
