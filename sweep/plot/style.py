@@ -14,6 +14,7 @@ STATUS_COLOURS = {
     "too_short": "#f0c24b",
     "chains_disagree": "#d55e00",
     "starts_disagree": "#8e2f6e",
+    "bottleneck": "#3b3b8f",
     "incomplete": "#9a9a9a",
     "not_requested": "#f0f0f0",
 }

@@ -21,6 +21,7 @@ QUARTER_DRIFT = 0.5  # between the last half of a run and the quarter before it
 EIGHTH_DRIFT = 1.5  # and the eighth before that
 MISMATCH = 0.5  # between the starts, or between the sides of an identity
 MOST_MEMORY = 0.2  # a correlation; that of a run of 7τ
+_NEARLY_ONE = 1 - 1e-9
 
 
 def sigmas(difference: Resampled) -> Floats:
@@ -57,6 +58,7 @@ def memory(products: Floats) -> Floats:
     """The correlation between two windows of what sets a replica apart from its fellows.
 
     It is near 1 if replicas stay in valleys of their own, as in a run so cold that nothing drifts.
+    It is given as its inverse tanh (Fisher, 1915), which is nearly normal.
     """
     both, late, early = products
-    return np.asarray(both / np.sqrt(late * early))
+    return np.arctanh(np.clip(both / np.sqrt(late * early), -_NEARLY_ONE, _NEARLY_ONE))

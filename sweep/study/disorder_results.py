@@ -52,6 +52,7 @@ class RungResult:
 
 class _Starts(NamedTuple):
     differ: bool
+    agree: float  # 1 or 0; NaN where their agreement proves nothing
     sigmas: Floats  # by rung
 
 
@@ -75,7 +76,7 @@ def summarise(
     flow = flow_of([p.beta for p in ladder], seen.flows, len(members)) if swap_every else None
 
     results, _ = seen.averages(spans.kept)
-    (error, share), starts = results.error(), _compare_starts(seen)
+    (error, share), starts = results.error(), _compare_starts(seen, model, ladder[0])
     verdict = _judge(seen, flow, starts)
     advice = _advice(verdict, seen, flow, every * first.samples)
     names, numbers = tuple(seen.results), np.array([results.value, error])
@@ -98,7 +99,7 @@ def summarise(
                 tau=np.full(len(names), np.nan),
                 tau_error=np.full(len(names), np.nan),
                 discarded=every * spans.kept.first,
-                starts_agree=0.0 if starts.differ else np.nan,
+                starts_agree=starts.agree,
                 starts_sigmas=float(starts.sigmas[k]),
                 by_start={},
                 blocking=np.empty((0, 2, 0), np.float32),
@@ -108,17 +109,21 @@ def summarise(
     return found
 
 
-def _compare_starts(seen: Realizations) -> _Starts:
+def _compare_starts(seen: Realizations, model: Model, p: Parameters) -> _Starts:
+    """Agreement counts only where the model says that its cold start is more ordered."""
     _, means = seen.averages(seen.spans.half)
     if not seen.start_gaps.count:
-        return _Starts(False, np.full(means.value.shape[1], np.nan))
+        return _Starts(False, np.nan, np.full(means.value.shape[1], np.nan))
     gaps, errors = seen.start_gaps.resampled(), means.plain_error[: len(seen.observables)]
     allowed = equilibration.MISMATCH * np.resize(errors, gaps.value.shape)
-    return _Starts(stands_out(gaps, allowed), equilibration.sigmas(gaps).max(axis=0))
+    differ, sigmas = stands_out(gaps, allowed), equilibration.sigmas(gaps).max(axis=0)
+    if model.symmetric_bonds is None:
+        return _Starts(differ, 0.0 if differ else np.nan, sigmas)
+    return _Starts(differ, np.nan if model.symmetric_bonds(p) else float(not differ), sigmas)
 
 
 def _judge(seen: Realizations, flow: Flow | None, starts: _Starts) -> Verdict:
-    """The first fault that applies decides. Sweeps come first: more realizations mend no bias."""
+    """The first fault that applies decides."""
     kept, half = seen.spans.kept, seen.spans.half
     of_flow = ladders.judge(flow) if flow else Verdict("ok")
     if len(seen.starts) < 2:
@@ -129,12 +134,12 @@ def _judge(seen: Realizations, flow: Flow | None, starts: _Starts) -> Verdict:
         return Verdict("too_short", "nothing", LONGER)
     if of_flow.status != "ok":
         return of_flow
-    if starts.differ:
-        return Verdict("starts_disagree", factor=LONGER)
-    if cause := _unsettled(seen):
-        return Verdict("too_short", cause, LONGER)
     if seen.count < FEWEST_REALIZATIONS:
         return Verdict("too_short", "realizations")
+    if starts.agree == 0:
+        return Verdict("starts_disagree", factor=LONGER)
+    if cause := "memory" if starts.differ else _unsettled(seen):
+        return Verdict("too_short", cause, LONGER)
     if not (seen.averages(kept)[0].plain_error > 0).any():
         return Verdict("too_short", "frozen", MUCH_LONGER)
     return Verdict("ok")
@@ -149,6 +154,9 @@ def _unsettled(seen: Realizations) -> str:
         return "drift"
     if stands_out(seen.products.resampled().map(equilibration.memory), equilibration.MOST_MEMORY):
         return "memory"
+    if residual := seen.identity(spans.kept):
+        allowed = equilibration.MISMATCH * late.plain_error[list(seen.results).index("energy")]
+        return "identity" if stands_out(residual, allowed) else ""
     return ""
 
 

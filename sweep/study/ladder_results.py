@@ -49,7 +49,7 @@ def flow_of(betas: Sequence[float], counts: Sequence[Sums], replicas: int) -> Fl
 
 @np.errstate(all="ignore")
 def flow_numbers(flow: Flow) -> Floats:
-    """[value or error, one of `FLOW_NAMES`, rung]. The coldest rung has no next one to swap with."""
+    """[value or error, one of `FLOW_NAMES`, rung]. The coldest rung has no swap rate."""
     rates = np.pad(flow.rates, [(0, 0), (0, 1)], constant_values=np.nan)
     copies = np.stack([rates, np.broadcast_to(flow.trips[:, None], rates.shape)], axis=1)
     return np.array([copies.mean(axis=0), copies.std(axis=0) / np.sqrt(len(copies) - 1)])

@@ -64,6 +64,7 @@ class Realizations:
         self._of_averages = np.array([one.of_averages for one in self.results.values()])
         self._by_span = {span: Groups() for span in spans}
         self._taken = 0
+        self._links = [model.link_identity(p) for p in ladder] if model.link_identity else [None]
 
         self.own_names = [name for name, one in self.results.items() if not one.of_averages]
         self.own = np.empty((len(self.own_names), len(ladder), count))  # each one's results
@@ -84,6 +85,14 @@ class Realizations:
         """The results and the means in one of the spans, each as [quantity, rung]."""
         both, own = self._by_span[span].resampled(groups), len(self.own_names)
         return both.map(self._results), both.map(lambda values: values[own:])
+
+    def identity(self, span: Span) -> Resampled | None:
+        """energy + c (1 - link_overlap) as [1, rung], where that is 0 in equilibrium."""
+        if None in self._links:
+            return None
+        energy, links = map(list(self.results).index, ("energy", "link_overlap"))
+        c = np.array(self._links)[:, None]
+        return self.averages(span)[0].map(lambda x: (x[energy] + c * (1 - x[links]))[None])
 
     def _results(self, averages: Floats) -> Floats:
         own, means = np.split(averages, [len(self.own_names)])
