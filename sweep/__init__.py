@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         open_configurations,
         open_diagnostics,
         open_progress,
+        open_realizations,
         open_results,
         open_series,
     )
@@ -37,7 +38,8 @@ _HOMES = {
     "plot.report": "report",
     "statistics.series": "analyze",
     "analysis.opening": (
-        "open_arrays open_configurations open_diagnostics open_progress open_results open_series"
+        "open_arrays open_configurations open_diagnostics open_progress "
+        "open_realizations open_results open_series"
     ),
     "analysis.reducing": "reduce",
     "study.run": "plan run",
@@ -45,11 +47,35 @@ _HOMES = {
 }
 
 __all__ = [
-    "DamageError", "InputError", "Model", "Parameter", "Result", "Series", "SweepError", "Workflow",
-    "__version__", "accept", "acceptance", "analyze", "critical", "crossings", "exact",
+    "DamageError",
+    "InputError",
+    "Model",
+    "Parameter",
+    "Result",
+    "Series",
+    "SweepError",
+    "Workflow",
+    "__version__",
+    "accept",
+    "acceptance",
+    "analyze",
+    "critical",
+    "crossings",
+    "exact",
     "open_arrays",
-    "open_configurations", "open_diagnostics", "open_progress", "open_results", "open_series",
-    "plan", "plot", "reduce", "report", "reweight", "run", "testing",
+    "open_configurations",
+    "open_diagnostics",
+    "open_progress",
+    "open_realizations",
+    "open_results",
+    "open_series",
+    "plan",
+    "plot",
+    "reduce",
+    "report",
+    "reweight",
+    "run",
+    "testing",
 ]  # fmt: skip
 
 

@@ -53,7 +53,8 @@ def open_series(store: Location) -> xr.Dataset:
     """
     from sweep.store import series
 
-    return series.open_series(Store.open(store))
+    (opened := Store.open(store)).require_series("series")
+    return series.open_series(opened)
 
 
 def open_diagnostics(store: Location) -> xr.Dataset:
@@ -92,7 +93,7 @@ def open_configurations(store: Location, snapshots: bool = False, **values: Any)
     """
     from sweep.store import configurations
 
-    opened = Store.open(store)
+    (opened := Store.open(store)).require_series("configurations")
     chosen = _chosen(opened.manifest, opened.manifest.chain_axes, values)
     found = (configurations.snapshots if snapshots else configurations.last)(opened, chosen)
     return found.squeeze([name for name in values if name in chosen])
@@ -107,6 +108,20 @@ def open_arrays(store: Location, provisional: bool = False, **values: Any) -> xr
     opened = Store.open(store)
     chosen = _chosen(opened.manifest, opened.manifest.axes, values)
     found = datasets.arrays(opened, chosen, provisional).assign_attrs(datasets.choices(opened))
+    return found.squeeze([name for name in values if name in chosen])
+
+
+def open_realizations(store: Location, provisional: bool = False, **values: Any) -> xr.Dataset:
+    """Each realization's thermal means, over (*point axes, realization).
+
+    Choose values of axes by name, as in ``L=8``. Points with fewer realizations are padded with
+    NaN, and so is a point that is not in equilibrium, unless `provisional`.
+    """
+    if not (opened := Store.open(store)).manifest.blocks:
+        raise InputError("realizations: this study has no disorder")
+    chosen = _chosen(opened.manifest, opened.manifest.axes, values)
+    found = datasets.arrays(opened, chosen, provisional, by_realization=True)
+    found = found.assign_attrs(datasets.choices(opened))
     return found.squeeze([name for name in values if name in chosen])
 
 

@@ -1,5 +1,6 @@
 """Reducing a store's samples again."""
 
+import itertools
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -16,14 +17,15 @@ from sweep.store.checkpoints import Checkpoints
 from sweep.store.claim import Claim
 from sweep.store.formats import Found
 from sweep.store.manifest import Key, Manifest
-from sweep.store.records import Recipe
+from sweep.store.records import Recipe, Record
+from sweep.store.requests import BLOCK
 from sweep.store.store import Store
+from sweep.study.coupled_reduction import Reduction, records_of, reduction
 from sweep.study.extension import labels
 from sweep.study.publisher import Publisher
-from sweep.study.reduction import Reduce, code_version
+from sweep.study.reduction import code_version
 from sweep.values import word
 from sweep.workflow.definition import Source
-from sweep.workflow.printing import prints_to_stderr
 
 _POINTS_AT_ONCE = 2**14  # bounds the client's memory
 
@@ -69,9 +71,12 @@ def reduce(
             jobs = _reductions(
                 opened, checkpoints, model, points[at : at + _POINTS_AT_ONCE], options
             )
-            for key, record in gather(opened, model, jobs, place, claim.gate).items():
+            for key, record in _by_point(gather(opened, model, jobs, place, claim.gate)).items():
                 earlier = opened.records.get(key)
-                publisher.add(key, replace(record, goal=earlier.goal if earlier else ""))
+                publisher.add(
+                    key,
+                    replace(record, goal=earlier.goal, step=earlier.step) if earlier else record,
+                )
             publisher.save()
         publisher.show()
     return datasets.results(opened)
@@ -84,7 +89,7 @@ def estimate_so_far(
     model = find_model(store, workflow)
     with compute_on(**where) as place:
         jobs = _reductions(store, store.checkpoints().survey(), model, points, {})
-        records = gather(store, model, jobs, place)
+        records = _by_point(gather(store, model, jobs, place))
     for key, record in records.items():
         store.records.put(key, replace(record, lengths={}))
     store.manifest = _with_results(store.manifest, model, records)
@@ -96,18 +101,28 @@ def _reductions(
     model: Model,
     points: Iterable[Key],
     options: Mapping[str, Any],
-) -> dict[Key, Reduce]:
-    """`options` replace parts of the recipe that the workflow gave."""
+) -> dict[tuple[Key, ...], Reduction]:
+    """The jobs, by the points that they reduce. `options` replace parts of the recipe."""
     manifest, code, jobs = store.manifest, code_version(model), {}
     for point in map(manifest.point, points):
-        lengths = sorted(store.lengths(point, checkpoints).items())
-        recipe = Recipe(manifest.requested[point.key].discard, None, code)._replace(**options)
-        if chains := {manifest.chain(point, member): length for member, length in lengths}:
-            jobs[point.key] = Reduce(point, chains, recipe)
+        rungs, request = manifest.rungs(point), manifest.requested[point.key]
+        if point != rungs[0]:
+            continue
+        # A ladder is as long as its coldest rung, whose checkpoint is written last.
+        lengths, record = store.lengths(rungs[-1], checkpoints), store.records.get(point.key)
+        count = max(request.realizations, record.realizations if record else 0)
+        if lengths and (not count or (0, BLOCK) in lengths):
+            recipe = Recipe(request.discard, None, code)._replace(**options)
+            keys = tuple(rung.key for rung in rungs)
+            jobs[keys] = reduction(manifest, point, lengths, recipe, count)
     return jobs
 
 
-@prints_to_stderr()
+def _by_point(outcomes: Mapping[tuple[Key, ...], Any]) -> dict[Key, Record]:
+    pairs = (zip(keys, records_of(outcome), strict=True) for keys, outcome in outcomes.items())
+    return dict(itertools.chain.from_iterable(pairs))
+
+
 def _with_results(manifest: Manifest, model: Model, points: Iterable[Key]) -> Manifest:
     """A user's model may have gained results since the store was written."""
     results = dict(manifest.results)

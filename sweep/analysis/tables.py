@@ -33,7 +33,9 @@ def readable(table: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
     )
     shown = pd.concat([shown, pd.DataFrame(with_errors(table, names), shown.index)], axis=1)
     shown["longest tau" if "tau" in shown else "tau"] = longest
-    if "chains" not in shown:
+    if "realizations" in table and "realizations" not in shown:
+        shown["realizations"] = table.realizations
+    elif "chains" not in shown:
         shown["chains"] = table.chains
     shown["status"] = table.status
     return shown.assign(reduced_with=table.reduced_with) if any(table.reduced_with) else shown

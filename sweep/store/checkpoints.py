@@ -32,6 +32,7 @@ class Checkpoint:
     checksums: dict[str, NDArray[np.uint32]]  # of the full chunks
     unfinished: dict[str, bytes]  # the chunk after those
     bins: Mapping[str, Any] | None = None  # of its array-valued observables
+    windows: Mapping[str, Any] | None = None  # of a block's sums, or of a ladder's flow
 
     @property
     def configuration(self) -> NDArray[Any]:

@@ -70,7 +70,8 @@ class StoredChain:
 
     def first_damage(self, checkpoint: Checkpoint) -> tuple[int, DamageError] | None:
         """The end of the first full chunk that is not as the checkpoint says, and what is wrong."""
-        snapshots = snapshots_per_chunk(checkpoint.configuration) * self.name.point.snapshot_every
+        every = self.name.point.snapshot_every
+        snapshots = every and every * snapshots_per_chunk(checkpoint.configuration)
         chunks = (
             ((k + 1) * (snapshots if series == SNAPSHOTS else self.chunk), series, k)
             for series, checksums in checkpoint.checksums.items()

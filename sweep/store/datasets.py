@@ -18,6 +18,7 @@ _NOTES = {
     "sweeps": {"long_name": "length of the shortest chain used", "units": "sweeps per chain"},
     "starts_agree": {"long_name": "whether the starts agree: 1, 0, or NaN if not tested"},
     "chains": {"long_name": "number of chains used"},
+    "realizations": {"long_name": "number of realizations averaged over"},
     "reduced_with": {"long_name": "the start or cut that `reduce` chose, if any"},
 }
 _INCOMPLETE = "Its chains have not all run: run the workflow again, or let it finish."
@@ -94,7 +95,8 @@ def results(store: Store, provisional: bool = False) -> xr.Dataset:
         if finished or provisional:
             for name in "discarded", "sweeps", "starts_agree":
                 notes[name][key] = getattr(record, name)
-            notes["chains"][key] = len(record.used)
+            notes["chains"][key] = len(record.used) * max(record.realizations, 1)
+            notes["realizations"][key] = record.realizations
             notes["reduced_with"][key] = record.choices(request)
             rows, columns = _columns(record, column, provisional)
             found = np.array([record.value, record.error, record.tau, record.tau_error])
@@ -104,6 +106,8 @@ def results(store: Store, provisional: bool = False) -> xr.Dataset:
         variables |= result_variables(manifest, name, dims, numbers[..., k])
     variables["status"] = dims, status, {"long_name": "status"}
     variables["advice"] = dims, advice, {"long_name": "what is wrong, and what to do"}
+    if not manifest.blocks:
+        del notes["realizations"]
     taken = {*variables, *dims}  # an older store may have given one of these names to a result
     variables |= {name: (dims, x, _NOTES[name]) for name, x in notes.items() if name not in taken}
     return sort(xr.Dataset(variables, coordinates(manifest, manifest.axes), attributes(manifest)))
@@ -155,18 +159,25 @@ def diagnostics(store: Store) -> xr.Dataset:
     return sort(xr.Dataset(variables, coordinates(manifest, axes), attributes(manifest)))
 
 
-def arrays(store: Store, axes: Mapping[str, list[Any]], provisional: bool) -> xr.Dataset:
-    """The array-valued results at these values of the axes."""
+def arrays(
+    store: Store, axes: Mapping[str, list[Any]], provisional: bool, by_realization: bool = False
+) -> xr.Dataset:
+    """The array-valued results at these values of the axes: those `by_realization`, or the rest."""
     manifest, shape = store.manifest, tuple(map(len, axes.values()))
     status, variables, own = np.full(shape, "", object), dict[str, Any](), dict[str, Any]()
+    if by_realization:
+        counts = (record.realizations for _, record in store.records.items())
+        own["realization"] = np.arange(max(counts, default=0))
     for at in np.ndindex(shape):
         key = manifest.key({n: along[k] for (n, along), k in zip(axes.items(), at, strict=True)})
         status[at], record = store.status(key), store.records.get(key)
         if not record or record.arrays is None:
             continue
         for name, result in read_arrays(store.files, manifest.point(key), record.arrays).items():
+            if name.startswith("_") or by_realization != ("realization" in result.coordinates):
+                continue
             for dim, along in result.coordinates.items():
-                if not np.array_equal(own.setdefault(dim, along), along):
+                if dim != "realization" and not np.array_equal(own.setdefault(dim, along), along):
                     raise InputError(
                         f"{name}: its {dim} differs between points; choose one {manifest.size}"
                     )
@@ -177,10 +188,10 @@ def arrays(store: Store, axes: Mapping[str, list[Any]], provisional: bool) -> xr
             ):
                 if variable not in variables:
                     labels = {"long_name": text} | ({"units": result.units} if result.units else {})
-                    empty = np.full((*shape, *values.shape), np.nan)
+                    empty = np.full((*shape, *(len(own[d]) for d in result.coordinates)), np.nan)
                     variables[variable] = xr.Variable([*axes, *result.coordinates], empty, labels)
                 if provisional or status[at] in QUOTABLE:
-                    variables[variable].data[at] = values
+                    variables[variable].data[*at, *map(slice, values.shape)] = values
     if not variables:
         raise InputError(
             "there are no array-valued results here; they take correlation_function = true, "

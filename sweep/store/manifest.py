@@ -2,14 +2,15 @@
 
 import functools
 import hashlib
+import itertools
 import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from sweep.store.requests import BySize, Member, PointRequest, Request, Value, size_key
+from sweep.store.requests import BLOCK, BySize, Member, PointRequest, Request, Value, size_key
 from sweep.text import label
 
 #: Positions along the point axes.
@@ -19,6 +20,18 @@ Key = tuple[int, ...]
 def digest(content: Any) -> str:
     """Sixteen hexadecimal digits that stand for some plain data."""
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+
+
+class Company(NamedTuple):
+    """The walkers that a point's samples depend on, besides its own. It is settled when written."""
+
+    ladder: tuple[float, ...] = ()  # with tempering: the β of all rungs, ...
+    swap_every: int = 0  # ... and the sweeps between swaps
+    block: int = 0  # with disorder: the realizations in a block, ...
+    replicas: tuple[Member, ...] = ()  # ... and the chains of each
+
+
+_ALONE = Company()
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +44,7 @@ class Point:
     every: int = field(compare=False)  # sweeps per sample
     snapshot_every: int = field(compare=False)  # samples per snapshot; 0 for none
     stream: int = field(compare=False)  # the version of the sampler
+    company: Company = field(compare=False)
 
     def __str__(self) -> str:
         return label(self.along)
@@ -59,7 +73,15 @@ class ChainName:
         """Stands for all that decides its samples, and for nothing else."""
         return f"{self.point.identity}.{self.tag}"
 
+    @property
+    def realizations(self) -> range:
+        """Those of a block, whose number stands in place of the seed."""
+        size = self.point.company.block
+        return range(self.seed * size, (self.seed + 1) * size)
+
     def __str__(self) -> str:
+        if block := self.realizations:
+            return label({**self.point.along, "realizations": f"{block[0]} to {block[-1]}"})
         return label({**self.point.along, "seed": self.seed, "start": self.start})
 
 
@@ -91,6 +113,9 @@ class Manifest:
     runs: list[list[Request]] = field(default_factory=list)
     versions: list[str] = field(default_factory=list)
     trial: dict[str, Any] = field(default_factory=dict)  # a short chain of a user's model
+    swap_every: int = 0  # 0 without tempering
+    ladders: dict[str, list[float]] = field(default_factory=dict)  # by `family`
+    blocks: dict[str, int] = field(default_factory=dict)  # their sizes by `family`, with disorder
     generation: int = 0  # how often it has been written
 
     def point(self, key: Key) -> Point:
@@ -98,11 +123,39 @@ class Manifest:
         values = self.fixed | along
         size, stream = size_key(values, self.size), self.streams.get(update_of(values), 0)
         every, snapshot_every = self.measure_every[size], self.snapshot_every[size]
-        identity = digest([self.study, sorted(along.items()), every, snapshot_every, stream])
-        return Point(key, identity, along, every, snapshot_every // every, stream)
+        company = self._company(family(along)) if self.is_coupled else _ALONE
+        parts = [self.study, sorted(along.items()), every, snapshot_every, stream]
+        identity = digest([*parts, company] if self.is_coupled else parts)
+        return Point(key, identity, along, every, snapshot_every // every, stream, company)
+
+    @property
+    def is_coupled(self) -> bool:
+        """Whether it has tempering or disorder."""
+        return bool(self.swap_every or self.blocks)
+
+    def _company(self, family: str) -> Company:
+        replicas = sorted(itertools.product(self.seeds, self.starts)) if self.blocks else ()
+        ladder = self.ladders.get(family, ())
+        return Company(tuple(ladder), self.swap_every, self.blocks.get(family, 0), tuple(replicas))
+
+    def rungs(self, point: Point) -> tuple[Point, ...]:
+        """The points that advance together with one, the hottest first."""
+        if point.along.get("beta") not in point.company.ladder:
+            return (point,)
+        if point.key not in self._rungs:
+            keys = [self.key(point.along | {"beta": beta}) for beta in point.company.ladder]
+            self._rungs.update(dict.fromkeys(keys, tuple(map(self.point, keys))))
+        return self._rungs[point.key]
+
+    @cached_property
+    def _rungs(self) -> dict[Key, tuple[Point, ...]]:
+        return {}
 
     def chain(self, point: Point, member: Member) -> ChainName:
+        """A block holds all the rungs of its ladder, and goes by the name of the hottest."""
         seed, start = member
+        if self.blocks:
+            return ChainName(self.rungs(point)[0], seed, start, "")
         index = *point.key, self._positions["seed"][seed], self._positions["start"][start]
         return ChainName(point, seed, start, ".".join(map(str, index)))
 
@@ -145,20 +198,33 @@ class Manifest:
         """What the workflows of one run ask."""
         found: dict[Key, PointRequest] = {}
         for request in run:
-            members = [(seed, start) for seed in request.seeds for start in request.starts]
-            by_size = {
-                size: PointRequest(
-                    dict.fromkeys(members, sweeps // self.measure_every[size]),
-                    request.discard[size] if request.discard else None,
-                    request.precision,
-                    request.max_sweeps[size] // self.measure_every[size],
-                )
-                for size, sweeps in request.sweeps.items()
-            }
+            alike: dict[tuple[str, int], PointRequest] = {}  # one copy of each
             for along in request.points():
-                key, here = self.key(along), by_size[size_key(self.fixed | along, self.size)]
+                size = size_key(self.fixed | along, self.size)
+                block = self.blocks[family(along)] if self.blocks else 0
+                if (size, block) not in alike:
+                    alike[size, block] = self._at_point(request, size, block)
+                key, here = self.key(along), alike[size, block]
                 found[key] = found[key].joined(here) if key in found else here
         return found
+
+    def _at_point(self, request: Request, size: str, block: int) -> PointRequest:
+        members = [(seed, start) for seed in request.seeds for start in request.starts]
+        if block:
+            members = [(k, BLOCK) for k in range(math.ceil(request.realizations / block))]
+        return PointRequest(
+            dict.fromkeys(members, request.sweeps[size] // self.measure_every[size]),
+            request.discard[size] if request.discard else None,
+            request.precision,
+            request.max_sweeps[size] // self.measure_every[size],
+            request.realizations,
+            request.max_realizations,
+        )
+
+
+def family(along: Mapping[str, Any]) -> str:
+    """What the points that differ only in β have in common."""
+    return json.dumps(sorted((name, value) for name, value in along.items() if name != "beta"))
 
 
 def update_of(values: Mapping[str, Any]) -> str:

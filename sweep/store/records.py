@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,11 +52,14 @@ class Record:
     by_start: dict[str, NDArray[np.float64]]  # [value or error, result]
     blocking: NDArray[np.float32]  # [result, plain or improved, level]
     arrays: int | None  # the checksum of the file of its array results, if it has one
+    realizations: int = 0  # that went in; then `lengths` is by block, and `used` names the replicas
+    step: dict[str, Any] | None = None  # what a coupled run to a precision has decided to do next
 
     def answers(self, request: PointRequest) -> bool:
         """Whether all that was asked went into this record."""
         long_enough = all(self.lengths.get(m, 0) >= n for m, n in request.lengths.items())
-        return long_enough and request.goal in ("", self.goal)
+        enough = long_enough and self.realizations >= request.realizations
+        return enough and request.goal in ("", self.goal)
 
     def quotes(self, name: str) -> bool:
         """Whether a result can be trusted."""

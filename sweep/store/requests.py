@@ -11,6 +11,8 @@ Value = bool | int | float | str
 BySize = dict[str, int]
 #: A chain within its point: the seed and the start.
 Member = tuple[int, str]
+#: With disorder, what is stored like a chain is a block of realizations: its number, and this.
+BLOCK = ""
 
 
 def size_key(values: Mapping[str, Any], size: str) -> str:
@@ -32,6 +34,8 @@ class Request:
     discard: BySize | None  # None is "auto"
     precision: dict[str, float]
     max_sweeps: BySize
+    realizations: int = 0  # 0 without disorder
+    max_realizations: int = 0
 
     def points(self) -> Iterator[dict[str, Value]]:
         """Each point's values along the axes."""
@@ -51,11 +55,14 @@ class PointRequest:
     discard: int | None  # in sweeps
     precision: dict[str, float]
     most: int
+    realizations: int = 0
+    most_realizations: int = 0
 
     @property
     def goal(self) -> str:
         """The precision and its limit, in a form to compare."""
-        return f"{sorted(self.precision.items())} {self.most}" if self.precision else ""
+        limits = f"{self.most} {self.most_realizations or ''}".strip()
+        return f"{sorted(self.precision.items())} {limits}" if self.precision else ""
 
     def joined(self, other: "PointRequest") -> "PointRequest":
         """Where two workflows of one run overlap, the larger demand holds."""
@@ -67,4 +74,11 @@ class PointRequest:
             name: min(self.precision.get(name, math.inf), other.precision.get(name, math.inf))
             for name in self.precision | other.precision
         }
-        return PointRequest(lengths, other.discard, precision, max(self.most, other.most))
+        return PointRequest(
+            lengths,
+            other.discard,
+            precision,
+            max(self.most, other.most),
+            max(self.realizations, other.realizations),
+            max(self.most_realizations, other.most_realizations),
+        )

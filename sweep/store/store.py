@@ -50,9 +50,17 @@ class Store:
         return StoredChain(self.checkpoints(), self.manifest.chunk, name)
 
     def chains(self, point: Point) -> list[ChainName]:
-        """The chains that any run has asked of a point."""
+        """The chains that any run has asked of a point, or added for its precision."""
         request = self.manifest.requested.get(point.key)
-        return [self.manifest.chain(point, m) for m in (request.lengths if request else ())]
+        members = request.lengths if request else {}
+        if self.manifest.blocks and (record := self.records.get(point.key)):
+            members = members | record.lengths
+        return [self.manifest.chain(point, member) for member in members]
+
+    def require_series(self, what: str) -> None:
+        """Refuse to give something that only a study without disorder keeps."""
+        if self.manifest.blocks:
+            raise InputError(f"a study with disorder keeps no {what}; see open_realizations")
 
     def known_length(self, name: ChainName) -> int:
         """The samples that a chain had when its point was last reduced."""
@@ -79,6 +87,8 @@ class Store:
         Such chunks are left by copying another version of the store over this one.
         """
         checkpoints, manifest = self.checkpoints().survey(), self.manifest
+        if manifest.blocks:
+            return
         lengths = {
             (name := manifest.chain(manifest.point(key), member)).index: checkpoints.length(name)
             for key in np.ndindex(manifest.shape)

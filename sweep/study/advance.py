@@ -1,6 +1,6 @@
 """The job that moves a bundle of chains on: starting, resuming, extending and repairing alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +18,7 @@ _SECONDS_PER_CHECK = 1e-9  # of a stored sample
 
 @dataclass(frozen=True, slots=True)
 class Course:
-    """One chain on its way to at least `target` samples.
+    """One chain, ladder or block of realizations on its way to at least `target` samples.
 
     What is stored is checked first. If a chunk is damaged, the chain is replayed from the last
     checkpoint before it up to the chunk's end, `gap`, and then checked again.
@@ -29,6 +29,11 @@ class Course:
     samples: int = 0  # so far
     checked: bool = False
     gap: int | None = None
+    colder: tuple[ChainName, ...] = ()  # the other rungs of a ladder, which keep step with it
+
+    @property
+    def names(self) -> tuple[ChainName, ...]:
+        return self.name, *self.colder
 
     @property
     def end(self) -> int:
@@ -52,7 +57,7 @@ class Advance:
     def seconds(self) -> float:
         ahead = max(max(course.target - course.samples for course in self.courses), 0)
         unchecked = sum(course.samples for course in self.courses if not course.checked)
-        fixed = SECONDS_PER_CHAIN * len(self.courses)
+        fixed = SECONDS_PER_CHAIN * sum(len(course.names) for course in self.courses)
         return fixed + _SECONDS_PER_CHECK * unchecked + self.pace * ahead
 
     def parts(self) -> Sequence["Advance"]:
@@ -60,47 +65,58 @@ class Advance:
 
     def run(self, context: Context, deadline: float) -> "Advance":
         checkpoints, repairs = context.checkpoints(), list[str]()
-        courses, resumed = {}, {}
+        courses, resumed = {}, dict[ChainName, Checkpoint]()
         for course in self.courses:
-            stored = StoredChain(checkpoints, context.chunk, course.name)
-            courses[course.name], resumed[course.name] = _locate(stored, course, repairs)
+            courses[course.name], found = _locate(checkpoints, context.chunk, course, repairs)
+            resumed |= found
         if behind := [course for course in courses.values() if not course.done]:
             # Those furthest behind go first, until they have caught up with the next.
             first = min(course.samples for course in behind)
-            riding = {c.name: resumed[c.name] for c in behind if c.samples == first}
+            riding = {n: resumed.get(n) for c in behind if c.samples == first for n in c.names}
             end = min(c.end if c.name in riding else c.samples for c in behind)
             made = sample_until(context, checkpoints, riding, end, deadline, self.pace)
             checkpoints.prune(list(riding), first)
-            for name, checkpoint in made.items():
-                courses[name] = replace(courses[name], samples=checkpoint.samples)
-                if checkpoint.samples == courses[name].gap:
-                    _drop_divergent(checkpoints, name, checkpoint)
-                    courses[name] = replace(courses[name], checked=False, gap=None)
+            for name in made.keys() & courses.keys():
+                course = courses[name] = replace(courses[name], samples=made[name].samples)
+                if course.samples == course.gap:
+                    _drop_divergent(checkpoints, {rung: made[rung] for rung in course.names})
+                    courses[name] = replace(course, checked=False, gap=None)
         return Advance(tuple(courses.values()), self.pace, tuple(repairs))
 
 
 def _locate(
-    stored: StoredChain, course: Course, repairs: list[str]
-) -> tuple[Course, Checkpoint | None]:
-    """Where a chain really stands, and the checkpoint to go on from."""
-    checkpoints, name, gap = stored.checkpoints, course.name, course.gap
-    target = max(course.target, checkpoints.length(name))
-    resumed = _resumable(checkpoints, name, gap, repairs)
-    if resumed and not course.checked:
-        stored.show_unfinished(resumed)
-        if damage := stored.first_damage(resumed):
-            gap = damage[0]
+    checkpoints: Checkpoints, chunk: int, course: Course, repairs: list[str]
+) -> tuple[Course, dict[ChainName, Checkpoint]]:
+    """Where a course really stands, and the checkpoints to go on from, if there are any."""
+    names, gap = course.names, course.gap
+    target = max(course.target, *map(checkpoints.length, names))
+    resumed = _resumable(checkpoints, names, gap, repairs)
+    for name, checkpoint in resumed.items() if not course.checked else ():
+        (stored := StoredChain(checkpoints, chunk, name)).show_unfinished(checkpoint)
+        if damage := stored.first_damage(checkpoint):
+            gap = min(damage[0], gap or damage[0])
             repairs.append(str(damage[1]))
-            resumed = _resumable(checkpoints, name, gap, repairs)
-    return Course(name, target, resumed.samples if resumed else 0, True, gap), resumed
+    if gap != course.gap:
+        resumed = _resumable(checkpoints, names, gap, repairs)
+    samples = resumed[course.name].samples if resumed else 0
+    return replace(course, target=target, samples=samples, checked=True, gap=gap), resumed
 
 
 def _resumable(
-    checkpoints: Checkpoints, name: ChainName, before: int | None, repairs: list[str]
-) -> Checkpoint | None:
-    """The latest checkpoint that can be read."""
-    files = (file for file in checkpoints.of(name) if before is None or file.samples < before)
-    return next(filter(None, (_read(checkpoints, name, file, repairs) for file in files)), None)
+    checkpoints: Checkpoints, names: Sequence[ChainName], before: int | None, repairs: list[str]
+) -> dict[ChainName, Checkpoint]:
+    """The latest checkpoints of one length that can all be read."""
+    files = [{file.samples: file for file in checkpoints.of(name)} for name in names]
+    for length in files[0]:
+        if (before is None or length < before) and all(length in one for one in files):
+            found = {
+                name: checkpoint
+                for name, one in zip(names, files, strict=True)
+                if (checkpoint := _read(checkpoints, name, one[length], repairs))
+            }
+            if len(found) == len(names):
+                return found
+    return {}
 
 
 def _read(
@@ -115,12 +131,13 @@ def _read(
         return None
 
 
-def _drop_divergent(checkpoints: Checkpoints, name: ChainName, replayed: Checkpoint) -> None:
+def _drop_divergent(checkpoints: Checkpoints, replayed: Mapping[ChainName, Checkpoint]) -> None:
     """A continuous model may not replay bit for bit on another CPU. Then what follows is redone."""
-    for file in checkpoints.of(name):
-        later = _read(checkpoints, name, file, []) if file.samples > replayed.samples else None
-        if later and not all(
-            np.array_equal(sums, later.checksums[series][: len(sums)])
-            for series, sums in replayed.checksums.items()
-        ):
-            checkpoints.delete(file)
+    for name, again in replayed.items():
+        for file in checkpoints.of(name):
+            later = _read(checkpoints, name, file, []) if file.samples > again.samples else None
+            if later and not all(
+                np.array_equal(sums, later.checksums[series][: len(sums)])
+                for series, sums in again.checksums.items()
+            ):
+                checkpoints.delete(file)

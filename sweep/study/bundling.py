@@ -20,6 +20,9 @@ def bundles(
     alike: dict[Any, list[Course]] = defaultdict(list)
     for course in courses:
         point = course.name.point
+        if point.company.block or point.company.ladder:  # it is a bundle by itself
+            yield Advance((course,), points[point.key].pace * max(len(point.company.ladder), 1))
+            continue
         lanes = points[point.key].lanes
         kind = point.key if lanes is None else (lanes, point.every)
         alike[kind, course.samples, course.target].append(course)

@@ -6,6 +6,7 @@ from typing import Any
 
 from sweep.errors import InputError, SweepError
 from sweep.models.built_in import BUILT_IN
+from sweep.models.ensembles import Block
 from sweep.models.protocol import Model, Parameters
 from sweep.store import formats
 from sweep.store.checkpoints import Checkpoints
@@ -48,6 +49,12 @@ class Context:
 
     def parameters(self, point: Point) -> Parameters:
         return self.model.at(self.fixed | point.along)
+
+    def block(self, point: Point, realizations: range) -> Block:
+        """Some realizations of a point, with the whole of its ladder."""
+        p, company = self.parameters(point), point.company
+        ladder = tuple(p._replace(beta=beta) for beta in company.ladder) or (p,)
+        return Block(ladder, company.replicas, realizations, point.every, company.swap_every)
 
     @property
     def files(self) -> Files:

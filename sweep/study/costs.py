@@ -3,24 +3,29 @@
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from sweep.models.bundle import bundle_key
 from sweep.models.protocol import Model, Parameters
+from sweep.store.manifest import Company
 from sweep.study import trials
 
 _LARGEST_TRIAL = 2**18  # of `Model.work`; larger systems are scaled up from smaller ones
 _MAX_KINDS = 16  # the others are taken to cost what these typically do
+_WINDOWS = 8  # of time, that a block keeps
 _UNKNOWN = 1e-5  # seconds, for a model that fails in every trial
 _BYTES_PER_COMPONENT = 2 * 24 * 8  # two checkpoints, with 16 to 32 bins each
 
 Values = Mapping[str, Any]
+Timer = Callable[[Model, Values, str], float]
 
 
-def sweep_seconds(model: Model, points: Sequence[Values], start: str) -> list[float]:
+def sweep_seconds(
+    model: Model, points: Sequence[Values], start: str, timer: Timer = trials.time_sweep
+) -> list[float]:
     """CPU seconds per sweep at each point: of one chain, or of a full bundle if it runs in one.
 
     They come from short trials at a few sizes of each kind. The trials also compile a built-in
@@ -35,7 +40,7 @@ def sweep_seconds(model: Model, points: Sequence[Values], start: str) -> list[fl
         places.append((kind, work))
         kinds[kind][work].append(values)
     trial = trials.Trials(model)
-    timed = {kind: _per_work(trial, kinds[kind], start) for kind in list(kinds)[:_MAX_KINDS]}
+    timed = {kind: _per_work(trial, timer, kinds[kind], start) for kind in list(kinds)[:_MAX_KINDS]}
     known = [seconds for by_work in timed.values() for seconds in by_work.values()]
     # Without a single timing, a model that ran out of time is slow, and not hanging at one point.
     fallback = trials.LIMIT_SECONDS if trial.timeouts else _UNKNOWN
@@ -49,7 +54,7 @@ def sweep_seconds(model: Model, points: Sequence[Values], start: str) -> list[fl
 
 
 def _per_work(
-    trial: trials.Trials, by_work: Mapping[float, Sequence[Values]], start: str
+    trial: trials.Trials, timer: Timer, by_work: Mapping[float, Sequence[Values]], start: str
 ) -> dict[float, float]:
     """The seconds per unit of work at the least, a middling and the most work that is tried."""
     works = sorted(by_work)
@@ -57,9 +62,9 @@ def _per_work(
     found = {}
     for work in sorted({small[0], small[len(small) // 2], small[-1]}):
         last, first = by_work[work][-1], by_work[work][0]
-        seconds = trial.run(trials.time_sweep, last, start)
+        seconds = trial.run(timer, last, start)
         if seconds is None and first is not last:
-            seconds = trial.run(trials.time_sweep, first, start)
+            seconds = trial.run(timer, first, start)
         if seconds is not None:
             found[work] = seconds / work
     return found
@@ -70,6 +75,14 @@ def sample_bytes(model: Model, p: Parameters) -> float:
     count = min(4, (2 + 0.85 * math.log2(max(_work(model, p), 1))) / 8)
     scalars = (series for series in model.series_at(p).values() if not series.dims)
     return sum({"int32": count, "float32": 3.0}.get(series.dtype, 7.5) for series in scalars)
+
+
+def block_bytes(model: Model, p: Parameters, company: Company, configuration: float) -> float:
+    """About what the two checkpoints of a block take for one rung."""
+    replicas = len(company.replicas)
+    sums = len(model.observables_at(p)) * replicas + len(model.pair_series_at(p)) + 1
+    state = replicas * max(configuration, _work(model, p) / 8)
+    return company.block * (2 * (_WINDOWS * 8 * sums + state) + 16 * len(model.results_at(p)))
 
 
 class Footprints:

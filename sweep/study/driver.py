@@ -2,23 +2,22 @@
 
 import functools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from sweep.errors import DamageError, InputError, SweepError
+from sweep.errors import InputError, SweepError
 from sweep.execution.dispatch import Dispatcher
 from sweep.execution.jobs import Failure
 from sweep.models.bundle import WIDTH
-from sweep.store.arrays import read_arrays
-from sweep.store.manifest import Key, Point
-from sweep.store.records import Recipe, Record
-from sweep.store.requests import Member, PointRequest
+from sweep.store.manifest import Key
+from sweep.store.records import Record
 from sweep.study.advance import Advance, Course
 from sweep.study.bundling import TINY_SECONDS, bundles
+from sweep.study.coupled_reduction import records_of
 from sweep.study.plan import Plan
-from sweep.study.precision import Climber
+from sweep.study.point_runs import CoupledRun, PointRun
 from sweep.study.progress import Reporter
 from sweep.study.publisher import Publisher
-from sweep.study.reduction import Reduce, code_version
+from sweep.study.reduction import code_version
 from sweep.study.stalls import Stalls
 
 _ATTEMPTS = 3  # at one job, without progress in between
@@ -28,17 +27,6 @@ _LAST = (
     "It gets more time when the other points are done. If it hangs, "
     "stop the run with Ctrl-C then: their results are stored."
 )
-
-
-@dataclass
-class _PointRun:
-    point: Point
-    request: PointRequest
-    lengths: dict[Member, int]  # of the chains that have any samples
-    climber: Climber | None
-    waiting: int = 0  # chains that are still running
-    failed: bool = False
-    setbacks: int = 0
 
 
 class Driver:
@@ -52,7 +40,8 @@ class Driver:
         self._code, self._bytes = code_version(plan.model), plan.store_bytes
         self._failures: list[Failure] = []
         self._stalls = Stalls(dispatcher)
-        self._running: dict[Key, _PointRun] = {}
+        self._running: dict[Key, PointRun] = {}
+        self._ended = 0  # points
         self._ready: list[Course] = []  # not in a job yet
         # Points are taken from the end: the longest first, and equals in their order.
         self._later = sorted(plan.by_point, key=self._cost, reverse=True)[::-1]
@@ -82,31 +71,23 @@ class Driver:
             self._advance(job, alone=True)
         self.dispatcher.feed()
         self.publisher.now_and_then()
-        ended = self.plan.points - len(self._later) - len(self._running)
         left = self.dispatcher.seconds_left * (1 + len(self._later) / max(len(self._running), 1))
-        self.reporter.show(self.dispatcher.seconds_done, left, ended, self.dispatcher.workers)
+        self.reporter.show(self.dispatcher.seconds_done, left, self._ended, self.dispatcher.workers)
 
     def _begin(self, key: Key) -> None:
-        request, record = self.plan.by_point[key].request, self.store.records.get(key)
-        recipe = Recipe(request.discard, None, self._code)
-        decided = record and record.answers(request) and record.recipe == recipe
-        climbing = request.precision and not decided
-        climber = Climber(request, max(request.lengths.values())) if climbing else None
-        lengths = dict(self.plan.by_point[key].stored)
-        self._running[key] = _PointRun(self.store.manifest.point(key), request, lengths, climber)
-        self._advance_all(self._running[key], checked=False)
+        manifest = self.store.manifest
+        if manifest.rungs(point := manifest.point(key))[0] == point:  # it stands for its ladder
+            kind = CoupledRun if manifest.is_coupled else PointRun
+            self._running[key] = kind(self.store, self.plan, point, self._code)
+            self._go_on(self._running[key], checked=False)
 
-    def _advance_all(self, run: _PointRun, checked: bool) -> None:
-        for member, asked in run.request.lengths.items():
-            stored = run.lengths.get(member, 0)
-            target = max(run.climber.length if run.climber and asked else asked, stored)
-            if target > (stored if checked else 0):
-                name = self.store.manifest.chain(run.point, member)
-                self.publisher.reach(target)
-                self._ready.append(Course(name, target, stored, checked))
-                run.waiting += 1
-        if not run.waiting:
-            self._reduce(run, run.climber.length if run.climber else None)
+    def _go_on(self, run: PointRun, checked: bool) -> None:
+        courses = run.courses(checked)
+        self.publisher.reach(max((course.target for course in courses), default=0))
+        self._ready += courses
+        run.waiting = len(courses)
+        if not courses:
+            self._reduce(run)
 
     def _advance(self, job: Advance, deaths: int = 0, alone: bool = False) -> None:
         # Ranked by its whole length, a bundle keeps its place, and points finish one after another.
@@ -161,73 +142,56 @@ class Driver:
             self._fail(run := self._running[first.name.point.key], failure, f"chain {first.name}")
             self._chain_ended(run)
 
-    def _chain_ended(self, run: _PointRun) -> None:
+    def _chain_ended(self, run: PointRun) -> None:
         run.waiting -= 1
-        if not run.waiting and run.failed:
-            self._end(run)
-        elif not run.waiting:
-            self._reduce(run, run.climber.length if run.climber else None)
+        if not run.waiting:
+            (self._end if run.failed else self._reduce)(run)
 
-    def _reduce(self, run: _PointRun, limit: int | None) -> None:
-        lengths = {
-            member: run.lengths[member]
-            for member in sorted(run.lengths)  # sums must not depend on the store's history
-            if limit is None or run.request.lengths[member]
-        }
-        chains = {self.store.manifest.chain(run.point, m): n for m, n in lengths.items()}
-        job = Reduce(run.point, chains, Recipe(run.request.discard, None, self._code), limit)
-        if not run.climber and self._is_reduced(run.point, lengths, job.recipe):
-            self._end(run)
+    def _reduce(self, run: PointRun) -> None:
+        if job := run.reduction():
+            self.dispatcher.add(job, functools.partial(self._reduced, run), math.inf)
         else:
-            self.dispatcher.add(job, functools.partial(self._reduced, run, job), math.inf)
+            self._end(run)
 
-    def _is_reduced(self, point: Point, lengths: dict[Member, int], recipe: Recipe) -> bool:
-        record = self.store.records.get(point.key)
-        if not record or (record.lengths, record.recipe) != (lengths, recipe):
-            return False
-        try:
-            if record.arrays is not None:
-                read_arrays(self.store.files, point, record.arrays)
-        except DamageError:
-            return False
-        return True
-
-    def _reduced(self, run: _PointRun, job: Reduce, outcome: Record | Failure) -> None:
+    def _reduced(self, run: PointRun, outcome: Record | list[Record] | Failure) -> None:
         if isinstance(outcome, Failure):
             run.setbacks += 1
             if outcome.kind in ("damage", "killed") and run.setbacks < _ATTEMPTS:
-                self._advance_all(run, checked=False)
+                self._go_on(run, checked=False)
             else:
                 self._fail(run, outcome, f"point {run.point}")
                 self._end(run)
             return
-        if climber := run.climber:
-            if climber.climb(outcome):
-                self._lengthen(run, climber)
-                return
-            if outcome.lengths != run.lengths and job.limit:  # earlier runs stored more
-                self._reduce(run, None)
-                return
-            outcome = replace(outcome, advice=f"{outcome.advice} {climber.remark(outcome)}".strip())
-        self.publisher.add(run.point.key, replace(outcome, goal=run.request.goal))
-        self._end(run)
+        records = run.judge(records_of(outcome))
+        for rung, record in zip(run.rungs, records, strict=False):
+            self.publisher.add(rung.key, record)
+        if run.finished:
+            self._end(run)
+            return
+        if records:  # they hold the step, which must be stored before it is taken
+            self.publisher.save()
+        self._lengthen(run)
 
-    def _lengthen(self, run: _PointRun, climber: Climber) -> None:
-        asked = (member for member, length in run.request.lengths.items() if length)
-        more = sum(max(climber.length - run.lengths[member], 0) for member in asked)
-        size = self._bytes + more * self.plan.by_point[run.point.key].sample_bytes
-        if size > self.plan.max_store_size:
+    def _lengthen(self, run: PointRun) -> None:
+        planned, lengths = self.plan.by_point[run.point.key], run.lengths
+        more = sum(
+            planned.sample_bytes * (target - lengths.get(member, 0))
+            + planned.chain_bytes * (member not in lengths)
+            for member, target in run.targets().items()
+            if target
+        )
+        if (size := self._bytes + more * len(run.rungs)) > self.plan.max_store_size:
             reason = "the precision needs more than run.max_store_size; raise it, and run again"
             self._fail(run, Failure("error", reason), f"point {run.point}")
             self._end(run)
         else:
             self._bytes = size
-            self._advance_all(run, checked=True)
+            self._go_on(run, checked=True)
 
-    def _end(self, run: _PointRun) -> None:
-        del self._running[run.point.key]
+    def _end(self, run: PointRun) -> None:
+        self._ended += len(self._running.pop(run.point.key).rungs)
 
-    def _fail(self, run: _PointRun, failure: Failure, what: str) -> None:
+    def _fail(self, run: PointRun, failure: Failure, what: str) -> None:
         named = failure.message if failure.kind == "damage" else f"{what}: {failure.message}"
         run.failed = True
         self._failures.append(replace(failure, message=named))

@@ -7,6 +7,7 @@ from typing import Any
 
 from sweep.errors import InputError
 from sweep.store.manifest import Manifest, digest, update_of
+from sweep.study.companies import flow_results, with_companies
 from sweep.study.same_model import with_model
 from sweep.version import __version__
 from sweep.workflow.definition import MAX_CHAINS, Workflow
@@ -22,7 +23,7 @@ def extended(
     for workflow in workflows:
         manifest = with_model(manifest, workflow, accept_code_change)
         _check(manifest, workflow)
-        manifest = _add(manifest, workflow)
+        manifest = _add(with_companies(manifest, workflow), workflow)
     if manifest.cells > MAX_CHAINS:
         raise InputError(
             f"grid: the store would span {manifest.cells:,} points, and the limit is {MAX_CHAINS:,}"
@@ -47,6 +48,7 @@ def _empty(workflows: Sequence[Workflow]) -> Manifest:
     )
     # A checkpoint repeats the last chunk, so chunks should be short; but each is a file.
     chunk = min(max(2 ** (longest // 16).bit_length(), 2**14 if longest < 2**14 else 2**16), 2**20)
+    chunk = min(chunk, 2**16) if first.swap_every else chunk  # a job holds one for every rung
     return Manifest(
         study="",
         model=first.model.name,
@@ -105,7 +107,8 @@ def _add(manifest: Manifest, workflow: Workflow) -> Manifest:
             if not series.dims
         },
         results=manifest.results
-        | {name: labels(result) for name, result in workflow.results.items()},
+        | {name: labels(result) for name, result in workflow.results.items()}
+        | flow_results(workflow),
         labels={
             name: {k: v for k, v in labels(parameters[name]).items() if v} for name in manifest.axes
         },

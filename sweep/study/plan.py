@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from sweep.store.files import Files, files_at
 from sweep.store.manifest import Key, Manifest
 from sweep.store.requests import Member, PointRequest
 from sweep.store.store import Store
-from sweep.study import costs
+from sweep.study import costs, coupled_trials, trials
 from sweep.study.advance import SECONDS_PER_CHAIN
 from sweep.study.extension import extended
 from sweep.study.reduction import SECONDS_PER_SAMPLE
@@ -36,6 +36,7 @@ class PointPlan(NamedTuple):
     pace: float  # seconds per sample of one chain or, if it rides in lanes, of its bundle
     lanes: Hashable | None  # what it shares with the chains that may ride with it
     sample_bytes: float
+    chain_bytes: float  # besides its samples; with disorder, a block stands for a chain
 
     def samples_left(self, most: bool = False) -> list[int]:
         """For each chain that has to run: up to its first length, or to the `most` allowed."""
@@ -131,9 +132,12 @@ def make_plan(
     for key, request in manifest.requested.items():
         point, has = manifest.point(key), stored.get(key, _NOTHING)
         p = model.at(manifest.fixed | point.along)
-        size = costs.sample_bytes(model, p)
+        size, chain_bytes = costs.sample_bytes(model, p), float(_BYTES_PER_CHAIN)
+        if point.company.block:
+            size, request = 0, _equally_long(request, has)
+            chain_bytes = costs.block_bytes(model, p, point.company, footprints.bytes_at(p)[1])
         final = [max(length, has.get(member, 0)) for member, length in request.lengths.items()]
-        store_bytes += sum(size * (n + n % manifest.chunk) + _BYTES_PER_CHAIN for n in final)
+        store_bytes += sum(size * (n + n % manifest.chunk) + chain_bytes for n in final)
         if point.snapshot_every or model.has_arrays(p):
             bins, snapshot = footprints.bytes_at(p)
             per_sample = snapshot / point.snapshot_every if point.snapshot_every else 0
@@ -142,8 +146,9 @@ def make_plan(
             size += per_sample
         longest = max(longest, *final)
         if key in asked:
-            lanes = kinds.setdefault(lanes := bundle_key(model, p), lanes)
-            by_point[key] = PointPlan(request, has, point.every, lanes, size)
+            lanes = None if manifest.is_coupled else bundle_key(model, p)
+            lanes = kinds.setdefault(lanes, lanes)
+            by_point[key] = PointPlan(request, has, point.every, lanes, size, chain_bytes)
             if model.stream_at(p) != point.stream and by_point[key].samples_left():
                 raise InputError(
                     "store: another version of the sampler wrote it, "
@@ -153,8 +158,12 @@ def make_plan(
     _add_paces(by_point, model, manifest, workflows[0].request.starts[0])
     return Plan(
         points=len(by_point),
-        chains=sum(sum(map(bool, point.request.lengths.values())) for point in by_point.values()),
-        unfinished=sum(len(point.samples_left()) for point in by_point.values()),
+        chains=sum(
+            _chains(manifest, point, point.request.lengths.values()) for point in by_point.values()
+        ),
+        unfinished=sum(
+            _chains(manifest, point, point.samples_left()) for point in by_point.values()
+        ),
         cpu_seconds=_cpu_seconds(list(by_point.values()), most=False),
         most_cpu_seconds=_cpu_seconds(list(by_point.values()), most=True),
         store_bytes=store_bytes,
@@ -171,6 +180,23 @@ def make_plan(
 _NOTHING: dict[Member, int] = {}
 
 
+def _equally_long(request: PointRequest, stored: Mapping[Member, int]) -> PointRequest:
+    """The realizations of an average all run as long as the longest of them."""
+    asked = [member for member, length in request.lengths.items() if length]
+    if (longest := max(stored.get(member, 0) for member in asked)) <= request.lengths[asked[0]]:
+        return request
+    return replace(request, lengths=request.lengths | dict.fromkeys(asked, longest))
+
+
+def _chains(manifest: Manifest, point: PointPlan, lengths: Iterable[int]) -> int:
+    """How many chains there are in those of a point's chains or blocks that have a length."""
+    count, request = sum(map(bool, lengths)), point.request
+    if not request.realizations:
+        return count
+    share = count / sum(map(bool, request.lengths.values()))
+    return round(share * request.realizations) * len(manifest.seeds) * len(manifest.starts)
+
+
 def _stored(store: Store) -> tuple[dict[Key, dict[Member, int]], bool]:
     """The lengths of all chains, and whether the store has checkpoints of other points."""
     checkpoints, lengths = store.checkpoints().survey(), {}
@@ -185,9 +211,15 @@ def _add_paces(
     by_point: dict[Key, PointPlan], model: Model, manifest: Manifest, start: str
 ) -> None:
     """Time the points that may have to run. Until now, a pace counts sweeps."""
-    values = [manifest.fixed | manifest.point(key).along for key in by_point]
-    for key, seconds in zip(by_point, costs.sweep_seconds(model, values, start), strict=True):
-        pace = by_point[key].pace * seconds + SECONDS_PER_SAMPLE / 2
+    values, walkers = [], []
+    for point in map(manifest.point, by_point):
+        company = {"_company": (point.company, point.every)} if manifest.is_coupled else {}
+        values.append(manifest.fixed | point.along | company)
+        walkers.append(max(point.company.block * len(point.company.replicas), 1))
+    timer = coupled_trials.time_walker if manifest.is_coupled else trials.time_sweep
+    timed = costs.sweep_seconds(model, values, start, timer)
+    for key, count, seconds in zip(by_point, walkers, timed, strict=True):
+        pace = by_point[key].pace * count * seconds + SECONDS_PER_SAMPLE / 2
         by_point[key] = by_point[key]._replace(pace=pace)
 
 

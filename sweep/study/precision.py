@@ -18,6 +18,7 @@ from sweep.store.requests import PointRequest
 STEPS_PER_DOUBLING = 4  # so that a run overshoots by 9% on average
 _ROUNDING = 0.01  # of a step: lengths are whole numbers, and so lie slightly off the scale
 _SURE_LEAP = 1.4  # a shortfall up to this is made good at once
+_MARGIN = 1.15  # on a number of realizations, since the error that it rests on is uncertain
 _MAX_LEAP = 8  # an error says little about a run that is longer than this
 _LEAST_UNTRUSTED_SHORTFALL = 2.0
 
@@ -115,3 +116,58 @@ class Climber:
         plateau = np.median(record.blocking[goals, 1, -_PLATEAU_LEVELS:], axis=1)
         heavy = samples * record.error[goals] ** 2 > _HEAVY_TAIL * plateau
         return bool(goals and (samples < _SHORT_TAUS * tau or heavy.any()))
+
+
+@dataclass
+class Spread:
+    """A disordered point's way to its precision: more sweeps until it is in equilibrium, and then
+    more realizations, whose spread is nearly all of the error."""
+
+    request: PointRequest
+    length: int
+    realizations: int = 0
+
+    def climb(self, record: Record) -> bool:
+        """Choose the next length or number from the record. Returns False at the end."""
+        if (longer := self._longer(record)) > 1:
+            # By doublings, so that the windows of time stay whole.
+            leap = 2 ** math.ceil(math.log2(min(longer, _MAX_LEAP)))
+            before, self.length = self.length, min(self.length * leap, self.request.most)
+            return self.length > before and not record.stuck
+        if (more := self._more(record)) <= 1:
+            return False
+        wanted = math.ceil(record.realizations * min(_MARGIN * more, _MAX_LEAP))
+        self.realizations = min(wanted, self.request.most_realizations)
+        return self.realizations > record.realizations
+
+    def remark(self, record: Record) -> str:
+        """What to say of a point that ends short of its goal."""
+        if self._longer(record) > 1:
+            return "More sweeps would not mend it." if record.stuck else "It reached max_sweeps."
+        if (more := self._more(record)) > 1:
+            wanted = f"about {record.realizations * more:.1e} realizations"
+            return f"It reached max_realizations short of the precision, which takes {wanted}."
+        if missing := [
+            name for name in self.request.precision if not self._error(record, name) >= 0
+        ]:
+            return f"The precision is not met, as there is no error of {', '.join(missing)}."
+        return ""
+
+    def _factors(self, record: Record) -> list[float]:
+        """For what cannot be quoted: the factor of sweeps, or NaN if it lacks realizations."""
+        own = [record.withheld[name] for name in self.request.precision if name in record.withheld]
+        return own if record.status in QUOTABLE else [record.factor]
+
+    def _longer(self, record: Record) -> float:
+        known = [factor for factor in self._factors(record) if not math.isnan(factor)]
+        return max(*known, _LEAST_UNTRUSTED_SHORTFALL) if known else 1
+
+    def _more(self, record: Record) -> float:
+        goals = self.request.precision.items()
+        squares = [(self._error(record, name) / goal) ** 2 for name, goal in goals]
+        return float(
+            np.nanmax([_LEAST_UNTRUSTED_SHORTFALL * bool(self._factors(record)), *squares])
+        )
+
+    def _error(self, record: Record, name: str) -> float:
+        return float(record.error[record.names.index(name)]) if name in record.names else 0.0

@@ -48,7 +48,7 @@ class Publisher:
 
     def reach(self, samples: int) -> None:
         """Make room along the sample axis, before any chain needs it."""
-        if samples > self.store.manifest.samples:
+        if samples > self.store.manifest.samples and not self.store.manifest.blocks:
             self.describe(replace(self.store.manifest, samples=samples))
 
     def add(self, key: Key, record: Record) -> None:
@@ -77,6 +77,7 @@ class Publisher:
         from sweep.store import groups  # zarr is slow to import, and the workers need not wait
 
         began = time.monotonic()
-        groups.write_series_metadata(self.store.files, self.store.manifest)
+        if not self.store.manifest.blocks:
+            groups.write_series_metadata(self.store.files, self.store.manifest)
         groups.write_results(self.store)
         self._showing.note_done(began)

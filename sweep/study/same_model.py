@@ -80,7 +80,11 @@ def _has_arrays(workflow: Workflow) -> bool:
 def sampler_fingerprint(workflow: Workflow) -> Fingerprint:
     """Of all that decides what is stored. With arrays, that includes the binned observables."""
     model = workflow.model
+    # Disorder keeps the sums of observables in place of samples, and tempering swaps by H.
+    disorder = model.disorder, model.measure_pair, model.pair_series, model.observables
     return fingerprint(
+        disorder if model.disorder else None,
+        model.hamiltonian if workflow.swap_every else None,
         (model.start, model.step, model.measure, model.advance, model.advance_bundle),
         model.series if callable(model.series) else None,
         model.observables if _has_arrays(workflow) else None,

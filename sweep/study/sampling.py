@@ -3,15 +3,19 @@
 import math
 import time
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Protocol
 
 from sweep.errors import InputError, SweepError
-from sweep.models import bundle
+from sweep.models import bundle, tempering
 from sweep.models.bundle import Chain
+from sweep.models.ensembles import ensemble
 from sweep.models.protocol import OBSERVED
 from sweep.statistics.arrays import RunningBins
+from sweep.statistics.windows import Sums, Windows
 from sweep.store.checkpoints import Checkpoint, Checkpoints
 from sweep.store.chunks import ChainWriter, Samples, StoredChain
-from sweep.store.manifest import ChainName
+from sweep.store.manifest import ChainName, Point
 from sweep.study.context import Context
 
 _FIRST_CALL = 0.02  # seconds: calls start short and grow, in case the expected pace is far off
@@ -25,8 +29,6 @@ class _Rider:
     def __init__(self, context: Context, stored: StoredChain, resumed: Checkpoint | None) -> None:
         name, model = stored.name, context.model
         values = context.fixed | name.point.along
-        if model.stream_at(model.at(values)) != name.point.stream:
-            raise SweepError("another version of the sampler wrote it; use a new store")
         self.chain = Chain(model, values, name.seed, name.start, resumed.state if resumed else None)
         dtypes = {n: series.dtype for n, series in self.chain.series.items() if not series.dims}
         self.bins, self._most = None, math.inf
@@ -60,6 +62,101 @@ class _Rider:
         return self.writer.checkpoint(self.chain.save(), self.bins.save() if self.bins else None)
 
 
+class _Sampler(Protocol):
+    """What advances together."""
+
+    def room(self) -> int:
+        """The most samples that one call may make."""
+
+    def advance(self, count: int) -> None: ...
+
+    def checkpoints(self) -> list[Checkpoint]: ...
+
+
+class _Bundle:
+    """Independent chains."""
+
+    def __init__(self, riders: list[_Rider], every: int) -> None:
+        self.riders, self.every = riders, every
+
+    def room(self) -> int:
+        return min(rider.room() for rider in self.riders)
+
+    def advance(self, count: int) -> None:
+        spaces = [rider.space(count) for rider in self.riders]
+        self._fill(spaces, count)
+        for rider, samples in zip(self.riders, spaces, strict=True):
+            rider.commit(samples, count)
+
+    def _fill(self, spaces: list[Samples], count: int) -> None:
+        bundle.fill([rider.chain for rider in self.riders], spaces, self.every)
+
+    def checkpoints(self) -> list[Checkpoint]:
+        return [rider.checkpoint() for rider in self.riders]
+
+
+class _Tempered(_Bundle):
+    """The rungs of one ladder. What they share is in the checkpoint of the hottest."""
+
+    def __init__(self, riders: list[_Rider], point: Point, resumed: Checkpoint | None) -> None:
+        super().__init__(riders, point.every)
+        saved = resumed.state["ladder"] if resumed else None
+        self._ladder = tempering.Ladder([rider.chain for rider in riders], saved=saved)
+        self._flow = Windows(resumed.windows if resumed else None)
+        self._swap_every = point.company.swap_every
+
+    def room(self) -> int:
+        return min(super().room(), self._flow.room())
+
+    def _fill(self, spaces: list[Samples], count: int) -> None:
+        def fill(_: int, flow: Sums) -> None:
+            tempering.fill([self._ladder], spaces, self.every, self._swap_every, flow)
+
+        self._flow.add(count, lambda: tempering.flow_zeros(1, len(spaces)), fill)
+
+    def checkpoints(self) -> list[Checkpoint]:
+        hottest, *others = super().checkpoints()
+        state = {**hottest.state, "ladder": self._ladder.save()}
+        return [replace(hottest, state=state, windows=self._flow.save()), *others]
+
+
+class _Realizations:
+    """A block of realizations, which keeps no samples."""
+
+    def __init__(self, context: Context, name: ChainName, resumed: Checkpoint | None) -> None:
+        block = context.block(name.point, name.realizations)
+        self._ensemble = ensemble(context.model, block, resumed.state if resumed else None)
+        self._windows, self._name = Windows(resumed.windows if resumed else None), name
+        if resumed and self._windows.windows[-1].sums.keys() != self._ensemble.zeros().keys():
+            raise InputError("the model has other observables than those stored; use a new store")
+
+    def room(self) -> int:
+        return self._windows.room()
+
+    def advance(self, count: int) -> None:
+        self._windows.add(count, self._ensemble.zeros, self._ensemble.advance)
+
+    def checkpoints(self) -> list[Checkpoint]:
+        samples, state, windows = self._windows.samples, self._ensemble.save(), self._windows.save()
+        return [Checkpoint(self._name.identity, samples, state, {}, {}, {}, windows=windows)]
+
+
+def _sampler(
+    context: Context,
+    stored: Mapping[ChainName, StoredChain],
+    resumed: Mapping[ChainName, Checkpoint | None],
+) -> _Sampler:
+    first = next(iter(resumed))
+    if context.model.stream_at(context.parameters(first.point)) != first.point.stream:
+        raise SweepError("another version of the sampler wrote it; use a new store")
+    if first.point.company.block:
+        return _Realizations(context, first, resumed[first])
+    riders = [_Rider(context, stored[name], resumed[name]) for name in resumed]
+    if first.point.company.ladder:
+        return _Tempered(riders, first.point, resumed[first])
+    return _Bundle(riders, first.point.every)
+
+
 def sample_until(
     context: Context,
     checkpoints: Checkpoints,
@@ -73,22 +170,20 @@ def sample_until(
     `pace` is the expected time for one sample of them all.
     """
     stored = {name: StoredChain(checkpoints, context.chunk, name) for name in resumed}
-    riders = [_Rider(context, stored[name], resumed[name]) for name in resumed]
-    done, every = riders[0].writer.samples, next(iter(resumed)).point.every
+    sampler, (first, start) = _sampler(context, stored, resumed), next(iter(resumed.items()))
+    done, every = start.samples if start else 0, first.point.every
     wanted = max(int(min(_FIRST_CALL, (deadline - time.monotonic()) / 4) / pace), 1)
     while True:
-        count, began = min(wanted, end - done, *(r.room() for r in riders)), time.monotonic()
-        spaces, done = [rider.space(count) for rider in riders], done + count
+        count, began = min(wanted, end - done, sampler.room()), time.monotonic()
+        done += count
         try:
-            bundle.fill([rider.chain for rider in riders], spaces, every)
+            sampler.advance(count)
         except InputError as error:
             raise InputError(f"{error}, by sweep {done * every:,}") from None
-        for rider, samples in zip(riders, spaces, strict=True):
-            rider.commit(samples, count)
         if done == end or (now := time.monotonic()) >= deadline:
             break
-        wanted = int(min(_GROWTH * count, count * (deadline - now) / max(now - began, 1e-6))) + 1
-    made = {name: rider.checkpoint() for name, rider in zip(resumed, riders, strict=True)}
+        wanted = int(min(_GROWTH * wanted, count * (deadline - now) / max(now - began, 1e-6))) + 1
+    made = dict(zip(resumed, sampler.checkpoints(), strict=True))
     checkpoints.write(made)
     for name, checkpoint in made.items():
         stored[name].show_unfinished(checkpoint)

@@ -48,14 +48,14 @@ class Thermal:
 
     def observables_of(self, results: Collection[str]) -> list[str]:
         """The observables that any of these results reads."""
-        names, count = self.observables, len(self.observables)
+        count = len(self.model.means_at(self.p))
         typical = np.linspace(1, 2, count)[:, None]
         # The last column has all the means, and each other one lacks one of them.
         means = np.where(np.eye(count, count + 1), np.nan, typical)
         found = self.derive(results, means, self.p.beta)
         # A result that is NaN in any case may read anything.
         reads = (found[:, :-1] != found[:, -1:]).any(axis=0)
-        return [name for name, is_read in zip(names, reads, strict=True) if is_read]
+        return [name for name, is_read in zip(self.observables, reads, strict=False) if is_read]
 
 
 def can_reweight(model: Model, p: Parameters) -> bool:

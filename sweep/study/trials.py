@@ -59,12 +59,17 @@ def time_sweep(model: Model, values: Mapping[str, Any], start: str) -> float:
     """The CPU seconds of one sweep, for all the chains of a bundle."""
     width = 1 if bundle.bundle_key(model, model.at(values)) is None else bundle.WIDTH
     chains = [Chain(model, values, seed, start) for seed in range(width)]
-    bundle.sample(chains, 1)
+    return seconds_each(lambda count: bundle.sample(chains, count))
+
+
+def seconds_each(sample: Callable[[int], Any]) -> float:
+    """The CPU seconds of each of the samples that ``sample(count)`` makes."""
+    sample(1)
     count, seconds, before = 1, 0.0, 0.0
     while True:
         sandbox.heartbeat()
         began = time.thread_time()
-        bundle.sample(chains, count)
+        sample(count)
         before, seconds = seconds, time.thread_time() - began
         if seconds > _TIMING_SECONDS and (count > 1 or seconds > _LONG_SECONDS):
             # The difference leaves out what a call costs, however short it is.
@@ -117,7 +122,8 @@ def _attempt(
     try:
         return trial(model, values, start, *more)
     except ProtocolError as error:
-        raise InputError(f"chain {label({**values, 'seed': 0, 'start': start})}: {error}") from None
+        shown = {name: value for name, value in values.items() if not name.startswith("_")}
+        raise InputError(f"chain {label({**shown, 'seed': 0, 'start': start})}: {error}") from None
     except Exception:
         return None
 

@@ -16,12 +16,13 @@ from sweep.models.built_in import BUILT_IN
 from sweep.models.protocol import Model
 from sweep.store.requests import BySize, Request, size_key
 from sweep.values import Count, Positive, axis, read_toml, scalar, table, tidy, word
-from sweep.workflow import model_files, names, points
+from sweep.workflow import coupling, model_files, names, points
 from sweep.workflow.printing import prints_to_stderr
 
 MAX_CHAINS = 1_000_000
 FIRST_SAMPLES = 1024  # where a run to a precision begins, unless `sweeps` says otherwise
 
+_SEEDS = 4  # with two starts, a full bundle
 _RUN = (
     "sweeps",
     "measure_every",
@@ -31,8 +32,11 @@ _RUN = (
     "precision",
     "max_sweeps",
     "checkpoint_seconds",
+    "tempering",
+    "swap_every",
+    "max_realizations",
 )
-_CHAINS = ("seeds", "seed", "start")
+_CHAINS = ("seeds", "seed", "start", "realizations")
 _Natural = Annotated[int, Interval(ge=0, lt=2**63)]
 
 
@@ -76,7 +80,12 @@ class Workflow:
             for v in values.get(self.model.size, [self.fixed.get(self.model.size)])
         ]
         by_size = functools.partial(_by_size, self.model.size, sizes)
+        first = self.model.at(self.fixed | {name: along[0] for name, along in values.items()})
+        points.check_point(self.model, first, ())
+        if disordered := coupling.is_disordered(self.model, self.fixed, values):
+            settings.setdefault("measure_every", coupling.DISORDER_MEASURE_EVERY)
         self.measure_every = by_size("measure_every", settings.get("measure_every", 1), Count)
+        self.swap_every = coupling.swap_every(settings, values)
         self.snapshot_every = _snapshots(settings, by_size, self.measure_every)
         self.max_store_size = int(
             scalar("run.max_store_size", settings.get("max_store_size", "100 GB"), ByteSize)
@@ -94,20 +103,26 @@ class Workflow:
         if cuts and any(cuts[size] >= sweeps[size] for size in sizes):
             raise InputError("run.discard: it must be less than run.sweeps, which includes it")
 
-        first = self.model.at(self.fixed | {name: along[0] for name, along in values.items()})
-        points.check_point(self.model, first, ())
         kind: Any = Literal
         starts = axis(
             "grid.start",
             axes.get("start", self.model.starts_at(first)[:2]),
             kind[tuple(self.model.starts_at(first))],
         )
-        self.request = Request(values, _seeds(axes), starts, sweeps, cuts, precision, most)
+        seeds = _seeds(axes, coupling.DISORDER_SEEDS if disordered else _SEEDS)
+        counts = coupling.realizations(
+            {} if "realizations" in self.model.parameters else axes, settings, disordered
+        )
+        self.request = Request(values, seeds, starts, sweeps, cuts, precision, most, *counts)
         if self.request.chains > MAX_CHAINS:
             raise InputError(
                 f"grid: it has {self.request.chains:,} chains, and the limit is {MAX_CHAINS:,}"
             )
         self.series, self.results = points.survey(self.model, self.fixed, values)
+        names.check_coupled(self.model, self.results, disordered, bool(self.swap_every))
+        for p in coupling.families(self.model, self.fixed, values) if disordered else ():
+            snapshots = any(self.snapshot_every.values())
+            coupling.check_disorder(self.model, p, len(seeds) * len(starts), snapshots)
         for name in precision.keys() - self.results.keys():
             raise InputError(
                 f"run.precision.{name}: no such result; {suggestion(name, self.results)}"
@@ -185,12 +200,12 @@ def _parameters(
     return constants, values
 
 
-def _seeds(axes: dict[str, Any]) -> list[int]:
+def _seeds(axes: dict[str, Any], default: int) -> list[int]:
     if "seed" in axes and "seeds" in axes:
         raise InputError("grid.seed, grid.seeds: give one or the other, not both")
     if "seed" in axes:
         return axis("grid.seed", axes["seed"], _Natural)
-    seeds = axes.get("seeds", 4)
+    seeds = axes.get("seeds", default)
     is_count = np.ndim(seeds) == 0 and not isinstance(seeds, Mapping | set)
     return axis(
         "grid.seeds", range(scalar("grid.seeds", seeds, Count)) if is_count else seeds, _Natural

@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from sweep.errors import InputError
+from sweep.models.built_in import BUILT_IN
 from sweep.models.protocol import Dims, Model, Series
 from sweep.models.shapes import dimensions
 
@@ -79,6 +80,19 @@ def check_names(
     for dims in *(one.dims for one in series.values()), *results.values():
         for name in dimensions(dims):
             _check("dimension", name, clashes)
+
+
+def check_coupled(model: Model, results: Collection[str], disorder: bool, tempering: bool) -> None:
+    """Refuse the names that disorder and tempering take, and pairs without disorder."""
+    taken = {"realization", "realizations", "quenched"} if disorder else set[str]()
+    taken |= {"swap_rate", "round_trips"} if tempering else set()
+    for name in taken & {*model.parameters, *results}:
+        raise _refusal("parameter or result", name, "disorder or tempering uses that name")
+    if model not in BUILT_IN.values() and (model.measure_pair or model.pair_series):
+        if not (model.measure_pair and model.pair_series):
+            raise InputError("the model's measure_pair and pair_series each need the other")
+        if not disorder:
+            raise InputError("the model's measure_pair needs its disorder")
 
 
 def _check(part: str, name: str, clashes: Mapping[str, str]) -> None:

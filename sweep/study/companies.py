@@ -1,0 +1,66 @@
+"""Settling a store's ladders and blocks, and refusing a workflow that would change them."""
+
+from dataclasses import replace
+
+from sweep.errors import InputError
+from sweep.models.ensembles import block_size
+from sweep.store.manifest import Manifest, family
+from sweep.study.coupled_trials import check_hamiltonian
+from sweep.study.thermal import can_reweight
+from sweep.study.trials import Trials
+from sweep.text import label
+from sweep.workflow.coupling import families
+from sweep.workflow.definition import Workflow
+
+_NEW_STORE = "to change it, use a new store"
+_FLOW = {
+    "swap_rate": {"long_name": "share of swaps accepted with the next β", "units": "1"},
+    "round_trips": {"long_name": "round trips of the ladder, per replica", "units": "1"},
+}
+
+
+def with_companies(manifest: Manifest, workflow: Workflow) -> Manifest:
+    """The manifest with the workflow's ladders and blocks. Without seeds, it is a new store's."""
+    model, request = workflow.model, workflow.request
+    if manifest.seeds:
+        _check_settings(manifest, workflow)
+    if not (workflow.swap_every or request.realizations):
+        return manifest
+    ladders, blocks = dict(manifest.ladders), dict(manifest.blocks)
+    betas = [float(beta) for beta in request.grid["beta"]] if workflow.swap_every else []
+    for p in families(model, workflow.fixed, request.grid):
+        others = {name: getattr(p, name) for name in request.grid if name != "beta"}
+        if betas and not can_reweight(model, p):
+            raise InputError(f"run.tempering: the model '{model.name}' has no hamiltonian here")
+        if betas and ladders.setdefault(family(others), betas) != betas:
+            at = f" at {label(others)}" * bool(others)
+            raise InputError(f"grid.beta: the store has another ladder{at}; {_NEW_STORE}")
+        if request.realizations:
+            replicas = len(request.seeds) * len(request.starts)
+            blocks.setdefault(family(others), block_size(model, p, max(len(betas), 1), replicas))
+    if betas and manifest.code and not manifest.ladders:
+        first = workflow.fixed | next(request.points()) | {"beta": min(filter(None, betas))}
+        Trials(model).run(check_hamiltonian, first, request.starts[0])
+    return replace(manifest, swap_every=workflow.swap_every, ladders=ladders, blocks=blocks)
+
+
+def flow_results(workflow: Workflow) -> dict[str, dict[str, str]]:
+    """The labels of the results that tempering adds."""
+    return _FLOW if workflow.swap_every else {}
+
+
+def _check_settings(manifest: Manifest, workflow: Workflow) -> None:
+    request = workflow.request
+    if bool(manifest.swap_every) != bool(workflow.swap_every):
+        has = "with" if manifest.swap_every else "without"
+        raise InputError(f"run.tempering: the store was run {has} it; {_NEW_STORE}")
+    if manifest.swap_every != workflow.swap_every:
+        raise InputError(f"run.swap_every: the store has {manifest.swap_every}; {_NEW_STORE}")
+    if bool(manifest.blocks) != bool(request.realizations):
+        has = "has" if manifest.blocks else "has no"
+        raise InputError(f"grid.realizations: the store {has} disorder; {_NEW_STORE}")
+    if manifest.blocks and (manifest.seeds, manifest.starts) != (request.seeds, request.starts):
+        raise InputError(
+            "grid.seeds, grid.start: the replicas of a realization are settled; "
+            "add realizations, or use a new store"
+        )

@@ -1,0 +1,152 @@
+"""What one point, or one ladder of them, has to do next: its chains' targets and its reduction."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from sweep.errors import DamageError
+from sweep.store.arrays import read_arrays
+from sweep.store.manifest import Point
+from sweep.store.records import Recipe, Record
+from sweep.store.requests import BLOCK, Member
+from sweep.store.store import Store
+from sweep.study.advance import Course
+from sweep.study.coupled_reduction import Reduction, reduction
+from sweep.study.plan import Plan
+from sweep.study.precision import Climber, Spread
+
+
+class PointRun:
+    """An independent point. After each `judge`, either it has `finished` or its targets grow."""
+
+    def __init__(self, store: Store, plan: Plan, point: Point, code: str) -> None:
+        self.store, self.point, self.rungs = store, point, store.manifest.rungs(point)
+        self.request = plan.by_point[point.key].request
+        self.recipe = Recipe(self.request.discard, None, code)
+        self.lengths: dict[Member, int] = {}  # of the chains that have any samples
+        for rung in self.rungs:
+            for member, length in plan.by_point[rung.key].stored.items():
+                self.lengths[member] = max(self.lengths.get(member, 0), length)
+        self.waiting = self.setbacks = 0  # courses that are running; reductions that failed
+        self.failed = self.finished = False
+        self.length = max(self.request.lengths.values())  # that the precision needs so far
+        self._earlier = [store.records.get(rung.key) for rung in self.rungs]
+        self.climbing = bool(self.request.precision) and not all(
+            record and record.answers(self.request) and record.recipe == self.recipe
+            for record in self._earlier
+        )
+        self._climber = Climber(self.request, self.length)
+        self._climbed: Record | None = None  # where the climb ended
+
+    def targets(self) -> dict[Member, int]:
+        """The length that each chain is to have."""
+        return {
+            member: max(
+                self.length if self.climbing and asked else asked, self.lengths.get(member, 0)
+            )
+            for member, asked in self.request.lengths.items()
+        }
+
+    def courses(self, checked: bool) -> list[Course]:
+        """For the chains that have to grow or, unless they are `checked`, that have any samples."""
+        manifest, found = self.store.manifest, []
+        for member, target in self.targets().items():
+            if target > (stored := self.lengths.get(member, 0)) * checked:
+                names = dict.fromkeys(manifest.chain(rung, member) for rung in self.rungs)
+                first, *colder = names
+                found.append(Course(first, target, stored, checked, colder=tuple(colder)))
+        return found
+
+    def reduction(self) -> Reduction | None:
+        """None if the stored records are just what it would give."""
+        if self.climbing and not self._climbed:
+            # A step is decided from the samples below it alone, so a resumed run takes the same.
+            asked = {m: n for m, n in self.lengths.items() if self.request.lengths[m]}
+            job: Any = reduction(self.store.manifest, self.point, asked, self.recipe)
+            return replace(job, limit=self.length)  # type: ignore[no-any-return]
+        if not self.climbing and self._is_reduced(self.lengths, 0):
+            return None
+        return reduction(self.store.manifest, self.point, self.lengths, self.recipe)
+
+    def judge(self, records: Sequence[Record]) -> Sequence[Record]:
+        """The records to store."""
+        (record,) = records
+        if self.climbing and not self._climbed:
+            if self._climber.climb(record):
+                self.length = self._climber.length
+                return []
+            self._climbed = record
+            if record.lengths != self.lengths:  # earlier runs stored more
+                return []
+        self.finished = True
+        return [self._final(record, self._climber.remark(record) if self.climbing else "")]
+
+    def _final(self, record: Record, remark: str) -> Record:
+        return replace(record, advice=f"{record.advice} {remark}".strip(), goal=self.request.goal)
+
+    def _is_reduced(self, lengths: dict[Member, int], realizations: int) -> bool:
+        for point, record in zip(self.rungs, self._earlier, strict=True):
+            made = record and (record.lengths, record.realizations, record.recipe, record.step)
+            if not record or made != (lengths, realizations, self.recipe, None):
+                return False
+            try:
+                if record.arrays is not None:
+                    read_arrays(self.store.files, point, record.arrays)
+            except DamageError:
+                return False
+        return True
+
+
+class CoupledRun(PointRun):
+    """A ladder, or a point with disorder.
+
+    Its sums cannot be had again for a shorter length. So each step towards a precision is stored
+    before it is taken, and a resumed run takes it up from there.
+    """
+
+    def __init__(self, store: Store, plan: Plan, point: Point, code: str) -> None:
+        super().__init__(store, plan, point, code)
+        kind = Spread if point.company.block else Climber
+        self._climbers = [kind(self.request, self.length) for _ in self.rungs]
+        self.realizations = self.request.realizations
+        self._ever = max((record.realizations for record in self._earlier if record), default=0)
+        for climber, record in zip(self._climbers, self._earlier, strict=True):
+            if record and record.step and record.step["goal"] == self.request.goal:
+                vars(climber).update(record.step["climber"])
+        self._take_step(self._climbers)
+
+    def _take_step(self, climbers: Sequence[Any]) -> None:
+        for climber in climbers:
+            self.length = max(self.length, climber.length)
+            self.realizations = max(self.realizations, getattr(climber, "realizations", 0))
+
+    def targets(self) -> dict[Member, int]:
+        if not (size := self.point.company.block):
+            return super().targets()
+        # All the realizations of an average are equally long. Further ones that are so, stay in it.
+        blocks = [(k, BLOCK) for k in range(math.ceil(max(self.realizations, self._ever) / size))]
+        count = math.ceil(self.realizations / size)
+        length = max(self.length, *(self.lengths.get(block, 0) for block in blocks[:count]))
+        while count < len(blocks) and self.lengths.get(blocks[count]) == length:
+            count += 1
+        return dict.fromkeys(blocks[:count], length)
+
+    def reduction(self) -> Reduction | None:
+        lengths = {member: length for member, length in self.targets().items() if length}
+        count = min(max(self.realizations, self._ever), len(lengths) * self.point.company.block)
+        if not self.climbing and self._is_reduced(lengths, count):
+            return None
+        return reduction(self.store.manifest, self.point, lengths, self.recipe, count)
+
+    def judge(self, records: Sequence[Record]) -> Sequence[Record]:
+        pairs = list(zip(self._climbers, records, strict=True))
+        for climber, record in pairs:
+            climber.length = max(record.lengths.values())
+        if not self.climbing or not (going := [c for c, record in pairs if c.climb(record)]):
+            self.finished = True
+            return [self._final(r, c.remark(r) if self.climbing else "") for c, r in pairs]
+        self._take_step(going)
+        states = ({k: v for k, v in vars(c).items() if k != "request"} for c in self._climbers)
+        steps = ({"goal": self.request.goal, "climber": state} for state in states)
+        return [replace(record, step=step) for record, step in zip(records, steps, strict=True)]

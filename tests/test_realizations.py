@@ -1,0 +1,126 @@
+"""Studies with disorder: what they store, how they extend, and a model of one's own."""
+
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import sweep
+from sweep.study.driver import Driver
+from tests.helpers import assert_agrees, modified, running, sweeps_done, wait_for, write
+
+GLASS = {"name": "ising", "L": 4, "disorder": "bimodal"}
+LADDER = {"beta": {"start": 0.3, "stop": 1.0, "num": 8}}
+
+
+def assert_same_average(store, expected):
+    for read in sweep.open_results, sweep.open_realizations:
+        xr.testing.assert_identical(read(store, True), read(expected, True))
+
+
+@pytest.mark.parametrize("tempering", [False, True])
+def test_more_realizations_and_sweeps_compute_only_what_is_new(run, tempering):
+    def study(store, realizations, sweeps):
+        grid = LADDER | {"realizations": realizations}
+        return run(GLASS, grid, store, sweeps=sweeps, tempering=tempering)
+
+    study("whole.zarr", 600, 2000)
+    study("s.zarr", 40, 730)
+    study("s.zarr", 40, 2000)
+    first = modified("s.zarr", "_sweep/checkpoints/*/200-*")
+    assert (study("s.zarr", 600, 2000).realizations == 600).all()
+    assert first.items() <= modified("s.zarr").items()
+    assert_same_average("s.zarr", "whole.zarr")
+    next(iter(first)).write_bytes(b"damaged")
+    assert (study("s.zarr", 10, 100).chains == 1200).all()  # a smaller workflow drops nothing
+    assert_same_average("s.zarr", "whole.zarr")
+    sweep.reduce("s.zarr")
+    assert_same_average("s.zarr", "whole.zarr")
+    assert not Path("s.zarr/series").exists()
+    with pytest.raises(sweep.InputError, match="open_realizations"):
+        sweep.open_series("s.zarr")
+
+
+def test_a_kill_loses_nothing(client):
+    path = write(
+        "glass.toml",
+        'model = { name = "ising", L = 4, lattice = "cubic", disorder = "bimodal" }\n'
+        "grid = { beta = [0.3, 0.5, 0.7, 0.9], realizations = 200 }\n"
+        "run = { sweeps = 2e5, tempering = true, checkpoint_seconds = 0.02 }",
+    )
+    with running("run", path, "--workers", 1) as process:
+        wait_for(lambda: sweeps_done("glass.zarr"))
+        process.send_signal(signal.SIGKILL)
+    assert (sweep.open_results("glass.zarr").status == "incomplete").all()
+    for store in "glass.zarr", "calm.zarr":
+        sweep.run(path, store, client, progress=False)
+    assert_same_average("glass.zarr", "calm.zarr")
+
+
+def test_a_precision_adds_sweeps_and_then_realizations(run, monkeypatch):
+    grid = LADDER | {"realizations": 50}
+    goal = {"precision": {"energy": 0.004}, "sweeps": 40, "max_sweeps": 1e6, "tempering": True}
+    advanced, calls = Driver._advanced, iter(range(5))
+
+    def interrupted(*arguments):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        advanced(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Driver, "_advanced", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            run(GLASS, grid, "s.zarr", **goal)
+    for store in "s.zarr", "calm.zarr", "s.zarr":
+        found = run(GLASS, grid, store, **goal)
+    assert (found.energy_err <= 0.004).all()
+    assert found.energy_err.max() > 0.002
+    assert (found.sweeps > 40).all()
+    assert (found.realizations > 50).all()
+    assert_same_average("s.zarr", "calm.zarr")
+
+
+def _heat_bath(spin, p, rng):
+    spin[0] = 1 if rng.random() < (1 + np.tanh(p.beta * p.quenched[0])) / 2 else -1
+
+
+SPIN = sweep.Model(
+    parameters={"beta": float},
+    disorder=lambda p, rng: rng.uniform(0, 2, 1),
+    start=lambda p, start, rng: np.array([1 if start == "cold" else -1]),
+    step=_heat_bath,
+    measure=lambda spin, p: -p.quenched[0] * spin[0],
+    series=["H"],
+    measure_pair=lambda spin, other, p: spin[0] * other[0],
+    pair_series=["q"],
+    hamiltonian=lambda series, p: series.H,
+)
+
+
+def test_a_spin_of_ones_own_in_a_random_field(run):
+    grid = {"beta": [0.5, 1], "realizations": 100}
+    found = run(SPIN, grid, "s.zarr", sweeps=400, measure_every=2, tempering=True)
+    fields = np.linspace(0, 2, 20_001)
+    for beta in grid["beta"]:
+        m = np.tanh(beta * fields)
+        assert_agrees(found.sel(beta=beta), ceiling=0.2, H=-(fields * m).mean(), q=(m**2).mean())
+    each = sweep.open_realizations("s.zarr").H
+    assert each.dims == ("beta", "realization")
+    assert np.corrcoef(each)[0, 1] > 0.9  # a realization has the same field at every β
+
+
+@pytest.mark.parametrize(
+    ("model", "grid", "options", "message"),
+    [
+        (GLASS, {"beta": 1}, {}, "realizations: it is missing"),
+        ({"name": "ising", "L": 4}, {"beta": 1, "realizations": 5}, {}, "has no disorder"),
+        (GLASS, {"beta": 1, "realizations": 1e7}, {}, "grid.realizations"),
+        (GLASS, {"beta": 1, "realizations": 5, "start": "hot"}, {}, "two replicas"),
+        (GLASS, {"beta": 1, "realizations": 5}, {"snapshot_every": 10}, "not kept with disorder"),
+    ],
+)
+def test_refusals(run, model, grid, options, message):
+    with pytest.raises(sweep.InputError, match=message):
+        run(model, grid, sweeps=100, **options)

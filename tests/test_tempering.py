@@ -1,0 +1,107 @@
+"""Parallel tempering without disorder, through whole runs."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sweep
+from sweep.models import tempering
+from sweep.study.driver import Driver
+from tests.helpers import assert_agrees, assert_same_study
+
+ISING, LADDER = {"name": "ising", "L": 4}, {"beta": [0.2, 0.3, 0.4, 0.5], "seeds": 1}
+
+
+def test_every_rung_agrees_with_kaufman(run):
+    found = run(ISING, LADDER, "s.zarr", sweeps=2e4, tempering=True)
+    for beta in LADDER["beta"]:
+        assert_agrees(found.sel(beta=beta), **sweep.exact.kaufman(4, beta))
+    assert (found.round_trips > 50).all()
+    assert ((found.swap_rate[:-1] > 0.3) & (found.swap_rate[:-1] < 0.9)).all()
+    assert sweep.reduce("s.zarr").identical(found)
+
+
+def test_a_wrong_swap_rule_fails_that_test(run, monkeypatch):
+    right = tempering.swap_ratio
+    monkeypatch.setattr(tempering, "swap_ratio", lambda betas, energies: right(betas, -energies))
+    found = run(ISING, LADDER, sweeps=4000, tempering=True, swap_every=1)
+    with pytest.raises(AssertionError, match="σ from"):
+        assert_agrees(found.sel(beta=0.5), **sweep.exact.kaufman(4, 0.5))
+
+
+@pytest.mark.parametrize(("every", "swap_every"), [(1, 10), (4, 6)])
+def test_a_ladder_extends_and_is_repaired_bit_for_bit(run, every, swap_every):
+    model = {"name": "xy", "L": 3}
+    options = {"tempering": True, "measure_every": every, "swap_every": swap_every}
+    run(model, LADDER, "whole.zarr", sweeps=1200, **options)
+    for sweeps in 333, 700:
+        run(model, LADDER, "s.zarr", sweeps=sweeps, checkpoint_seconds=0.01, **options)
+    sorted(Path("s.zarr/_sweep/checkpoints").glob(f"*/{700 // every}-*"))[-1].unlink()
+    run(model, LADDER, "s.zarr", sweeps=1200, **options)
+    assert_same_study("s.zarr", "whole.zarr")
+
+
+def test_a_resumed_run_to_a_precision_ends_as_an_undisturbed_one(run, monkeypatch):
+    goal = {"precision": {"energy": 0.008}, "max_sweeps": 1e6, "tempering": True}
+    advanced, calls = Driver._advanced, iter(range(3))
+
+    def interrupted(*arguments):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        advanced(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Driver, "_advanced", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            run(ISING, LADDER, "s.zarr", **goal)
+    for store in "s.zarr", "calm.zarr", "s.zarr":
+        found = run(ISING, LADDER, store, **goal)
+    assert (found.energy_err <= 0.008).all()
+    assert_same_study("s.zarr", "calm.zarr")
+
+
+def _start(p, start, rng):
+    return np.array([2.0 if start == "hot" else -1.0]), np.array([p.beta])
+
+
+def _step(state, p, rng):
+    x, beta = state  # a table that belongs to its rung, and must not travel
+    new = x[0] + rng.normal()
+    if sweep.accept(rng, np.exp(beta[0] * (x[0] ** 2 - new**2))):
+        x[0] = new
+
+
+WELL = sweep.Model(
+    parameters={"beta": float},
+    start=_start,
+    step=_step,
+    measure=lambda state, p: state[0][0] ** 2,
+    series=["H"],
+    hamiltonian=lambda series, p: series.H,
+)
+
+
+def test_a_model_of_ones_own(run):
+    found = run(WELL, {"beta": [0.5, 1, 2], "seeds": 1}, sweeps=15_000, tempering=True)
+    for beta in found.beta.values:
+        assert_agrees(found.sel(beta=beta), H=0.5 / beta)
+
+
+def test_refusals(run):
+    wrong = dataclasses.replace(WELL, hamiltonian=lambda series, p: series.H / 16)
+    with pytest.raises(sweep.InputError, match="cannot be tempered"):
+        run(wrong, {"beta": [0.5, 1]}, sweeps=100, tempering=True)
+    with pytest.raises(sweep.InputError, match="no hamiltonian"):
+        run(dataclasses.replace(WELL, hamiltonian=None), LADDER, sweeps=100, tempering=True)
+    with pytest.raises(sweep.InputError, match="2 to 256 values of beta"):
+        run(ISING, {"beta": 0.3}, sweeps=100, tempering=True)
+    run(ISING, LADDER, "s.zarr", sweeps=100, tempering=True)
+    for grid, options, message in [
+        ({"beta": [0.2, 0.3]}, {"tempering": True}, "another ladder"),
+        (LADDER, {}, "was run with it"),
+        (LADDER, {"tempering": True, "swap_every": 5}, "the store has 10"),
+    ]:
+        with pytest.raises(sweep.InputError, match=message):
+            run(ISING, grid, "s.zarr", sweeps=100, **options)
