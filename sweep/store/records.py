@@ -14,6 +14,7 @@ from sweep.store.files import PRIVATE, Files
 from sweep.store.manifest import Key, Manifest
 from sweep.store.requests import Member, PointRequest
 
+_FLOW = ("swap_rate", "round_trips")  # they tell of the ladder, and matter most when it fails
 _POINTS_PER_FILE = 256  # few files for a quota, yet little to rewrite for one new result
 _FILES_IN_MEMORY = 256  # about 100 MB
 
@@ -63,7 +64,8 @@ class Record:
 
     def quotes(self, name: str) -> bool:
         """Whether a result can be trusted."""
-        return self.status in QUOTABLE and name in self.names and name not in self.withheld
+        sound = self.status in QUOTABLE or (name in _FLOW and self.names[-len(_FLOW) :] == _FLOW)
+        return sound and name in self.names and name not in self.withheld
 
     def choices(self, request: PointRequest) -> str:
         """The options of `reduce` that made it other than the workflow would; else ""."""

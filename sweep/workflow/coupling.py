@@ -75,5 +75,5 @@ def check_disorder(model: Model, p: Parameters, replicas: int, snapshots: bool) 
     if model.has_arrays(p) or snapshots:
         what = "snapshots" if snapshots else "array-valued measurements"
         raise InputError(f"{what} are not kept with disorder")
-    if model.pair_series_at(p) and replicas < 2:
-        raise InputError("grid.seeds, grid.start: overlaps need at least two replicas")
+    if replicas < 2:
+        raise InputError("grid.seeds, grid.start: an average over disorder needs at least two replicas")
