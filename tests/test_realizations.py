@@ -48,7 +48,7 @@ def test_a_kill_loses_nothing(client):
         "glass.toml",
         'model = { name = "ising", L = 4, lattice = "cubic", disorder = "bimodal" }\n'
         "grid = { beta = [0.3, 0.5, 0.7, 0.9], realizations = 200 }\n"
-        "run = { sweeps = 2e5, tempering = true, checkpoint_seconds = 0.02 }",
+        "run = { sweeps = 2e5, tempering = true, checkpoint_seconds = 0.1 }",
     )
     with running("run", path, "--workers", 1) as process:
         wait_for(lambda: sweeps_done("glass.zarr"))

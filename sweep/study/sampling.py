@@ -19,6 +19,7 @@ from sweep.store.manifest import ChainName, Point
 from sweep.study.context import Context
 
 _FIRST_CALL = 0.02  # seconds: calls start short and grow, in case the expected pace is far off
+_MOST_OVERTIME = 1.0  # seconds
 _GROWTH = 8  # the most from one call to the next
 _ARRAY_VALUES = 2**18  # of one chain in one call, so that they stay in the CPU's cache
 
@@ -169,10 +170,13 @@ def sample_until(
 
     `pace` is the expected time for one sample of them all.
     """
+    began = time.monotonic()
     stored = {name: StoredChain(checkpoints, context.chunk, name) for name in resumed}
     sampler, (first, start) = _sampler(context, stored, resumed), next(iter(resumed.items()))
     done, every = start.samples if start else 0, first.point.every
-    wanted = max(int(min(_FIRST_CALL, (deadline - time.monotonic()) / 4) / pace), 1)
+    # A task that spent all its time on setting up must still get on.
+    deadline = max(deadline, (now := time.monotonic()) + min(now - began, _MOST_OVERTIME))
+    wanted = max(int(min(_FIRST_CALL, (deadline - now) / 4) / pace), 1)
     while True:
         count, began = min(wanted, end - done, sampler.room()), time.monotonic()
         done += count
