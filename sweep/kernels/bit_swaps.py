@@ -13,22 +13,24 @@ from sweep.jit import inline, subroutine
 from sweep.kernels.bit_sums import Counter, Reals, add_count
 from sweep.kernels.bits import nothing
 from sweep.kernels.chance import is_below_exp, uniform_of
-from sweep.kernels.lanes import any_lane, fetch, from_bits, put, select, to_bits
-from sweep.kernels.random import sfc64
-from sweep.kernels.simd import BITS, LANES, Vector, Words, funnel, load, sign_bits, splat, store
+from sweep.kernels.lanes import as_byte, fetch, from_bits, of_byte, put, select
+from sweep.kernels.random import next_word
+from sweep.kernels.simd import BITS, LANES, Vector, Words, funnel, load, splat, store
 
 #: The rows that follow the sites.
 COOLING, WARMING, ALL_UP, ALL_DOWN = range(4)
+#: In place of the rise of β, for a walker that offers no swap in a turn.
+NO_TURN = -1.0
 
 
 class Rungs(NamedTuple):
     """The ladder, with a bit or a real for each walker."""
 
     step: int
-    rises: NDArray[np.float64]  # [turn, ...]: β's rise to the next rung; negative if not its turn
+    rises: NDArray[np.float64]  # [turn, ...]: β's rise to the next rung, or `NO_TURN`
     hottest: Words
     coldest: Words
-    random: Words  # the four vectors of a generator
+    random: Any  # one record, with the four vectors of a generator
     chosen: Words  # scratch: all ones for each walker that swaps with the next rung
     chosen_bits: Words  # scratch: the same as a row
     differences: Words  # scratch, which begins with `margin` zeros
@@ -67,21 +69,18 @@ def _exchange(rows: NDArray[Any], size: int, chosen: Words, bits: int, rungs: Ru
 @inline
 def _choose(energy: Reals, rungs: Rungs, rises: Reals, swaps: Reals) -> None:
     """Accept each swap with the probability min(1, exp(Δβ ΔH))."""
-    a, b, c = load(rungs.random, 0), load(rungs.random, LANES), load(rungs.random, 2 * LANES)
-    counter, chosen_bytes = load(rungs.random, 3 * LANES), rungs.chosen_bits.view(np.uint8)
+    generator, chosen_bytes = fetch(rungs.random, 0), rungs.chosen_bits.view(np.uint8)
     for k in range(len(rises)):
-        rise, chosen = fetch(rises, k), splat(0)
-        if any_lane(rise > -0.5):
-            luck, a, b, c = sfc64(a, b, c, counter)
-            counter += 1
+        rise = fetch(rises, k)
+        offered = as_byte(rise > NO_TURN)
+        if offered:
+            luck, generator = next_word(generator)
             excess = from_bits(load(energy, LANES * k + rungs.step)) - fetch(energy, k)
-            lucky = select(is_below_exp(uniform_of(luck), rise * excess), splat(-1), chosen)
-            chosen = select(rise > -0.5, lucky, chosen)
-            put(swaps, k, fetch(swaps, k) + from_bits(chosen & to_bits(1.0)))
-        store(rungs.chosen, LANES * k, chosen)
-        chosen_bytes[k] = sign_bits(chosen)
-    for k, words in ((0, a), (1, b), (2, c), (3, counter)):
-        store(rungs.random, LANES * k, words)
+            offered &= as_byte(is_below_exp(uniform_of(luck), rise * excess))
+            put(swaps, k, fetch(swaps, k) + select(of_byte(offered), 1.0, 0.0))
+        store(rungs.chosen, LANES * k, select(of_byte(offered), splat(-1), splat(0)))
+        chosen_bytes[k] = offered
+    put(rungs.random, 0, generator)
 
 
 @inline

@@ -108,8 +108,8 @@ def bits_loop(z: int, gaps: bool, planes: int) -> Callable[..., None]:
 
 
 @functools.cache
-def reals_loop(z: int) -> Callable[..., None]:
-    """The compiled loop for real couplings, z at a site."""
+def reals_loop(z: int, gaps: bool) -> Callable[..., None]:
+    """The compiled loop for real couplings: z at a site, and with `gaps` some are missing."""
 
     @kernel
     def run(
@@ -125,7 +125,8 @@ def reals_loop(z: int) -> Callable[..., None]:
         while now < end:
             then, measures, swaps = _next_stop(now, every, swap_every)
             for replica in range(len(glass.rows)):
-                sweep_reals(real.bytes[replica], graph, real, then - now, z, glass.energy[replica])
+                spins, energy = real.columns[replica], glass.energy[replica]
+                sweep_reals(spins, graph, real, then - now, energy, z, gaps)
             _measure_and_swap(glass, tallies, measures, swaps)
             now = then
 

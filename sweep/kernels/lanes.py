@@ -134,6 +134,21 @@ def _any_lane(_: Any, truth: Any) -> Any:
     return _by_component(types.boolean, [truth], [truth], emit)
 
 
+def _of_byte(_: Any, byte: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.trunc(values[0], ir.IntType(LANES))
+        return builder.bitcast(bits, context.get_value_type(_TRUTHS))
+
+    return _TRUTHS(types.int64), generate
+
+
+def _as_byte(_: Any, truth: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        return builder.zext(builder.bitcast(value, ir.IntType(LANES)), ir.IntType(64))
+
+    return _by_component(types.int64, [truth], [_TRUTHS], emit)
+
+
 def _item_of(array: Any) -> tuple[Any, int, Any]:
     """What `fetch` gives: a component's type, their number (0: no tuple), and its stored type."""
     element, count, wide = array.dtype, 0, array.ndim == 2
@@ -214,6 +229,8 @@ zeros_like = intrinsic(_zeros)
 #: `a if truth else b`, lane by lane.
 select = intrinsic(_select)
 any_lane = intrinsic(_any_lane)
+#: The eight bits of a byte as a truth for each lane, and the reverse.
+of_byte, as_byte = intrinsic(_of_byte), intrinsic(_as_byte)
 #: The real with the bits of a word, the reverse, and the real with a signed word's value.
 from_bits = intrinsic(lambda _, word: _recast("bitcast", word, _WORDS, _REALS))
 to_bits = intrinsic(lambda _, real: _recast("bitcast", real, _REALS, _WORDS))

@@ -27,6 +27,14 @@ def sfc64(a: Any, b: Any, c: Any, counter: Any) -> tuple[Any, Any, Any, Any]:
 
 
 @inline
+def next_word(generator: Any) -> Any:
+    """The same step on a tuple of the four: the output, and the new tuple."""
+    a, b, c, counter = generator
+    word, a, b, c = sfc64(a, b, c, counter)
+    return word, (a, b, c, counter + np.uint64(1))
+
+
+@inline
 def word(state: Words) -> Any:
     """64 random bits."""
     out, state[0], state[1], state[2] = sfc64(state[0], state[1], state[2], state[3])

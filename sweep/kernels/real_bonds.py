@@ -1,10 +1,11 @@
 """Sweeps of Ising models with any real couplings and fields, with one walker to each lane.
 
-Between sweeps the spins rest in the rows of `bits`, where they are measured and swapped. One byte
-of those rows is a *column*: eight realizations at one β. It is unpacked into reals for its sweeps.
+The spins stay in the rows of `bits`, where they are measured and swapped. One byte of a row is a
+*column*: a *group* of eight realizations at one β. A visit serves several rungs of a group in turn,
+because they share their couplings.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,93 +16,113 @@ from sweep.kernels.bits import Graph
 from sweep.kernels.chance import is_below_exp, uniform_of
 from sweep.kernels.lanes import (
     Lanes,
-    bits_of,
+    as_byte,
     fetch,
     fma,
-    from_bits,
     magnitude,
+    of_byte,
     put,
     select,
-    to_bits,
     zeros_like,
 )
-from sweep.kernels.random import sfc64
-from sweep.kernels.simd import LANES, Words, item, load, sign_bits, splat, store
+from sweep.kernels.random import next_word
+from sweep.kernels.simd import LANES, item
 
-_ONE, _SIGN = bits_of(1.0), bits_of(-0.0)
-_TO_SIGN = np.arange(63, 63 - LANES, -1, dtype=np.uint64)  # the shift of each lane's bit
+Bytes = NDArray[np.uint8]
+
+_RUNGS_AT_ONCE = 8  # whose flips wait in one word, so that the couplings stay in registers
 _NO_COST = 1e-300
 
 
 class RealBonds(NamedTuple):
-    """The couplings and temperatures. Here a `Graph` and `Terms` count rows, and not words."""
+    """The couplings and temperatures. Here a `Graph` counts bytes of spins and rows of bonds."""
 
-    bytes: NDArray[np.uint8]  # the rows of spins, as [replica, row, column]
+    columns: Bytes  # the rows of spins, as [replica, byte]
     ends: Terms  # of each bond
-    couplings: NDArray[np.float64]  # [realization // LANES, bond, lane]
-    fields: NDArray[np.float64]  # [realization // LANES, site, lane]; no sites without a field
+    couplings: NDArray[np.float64]  # [group, bond, lane], and then a 0 for any missing bond
+    fields: NDArray[np.float64]  # [group, visit, lane]; no visits without a field
+    all_up: Reals  # [group, lane]: H if all spins are up
     beta: NDArray[np.float64]  # of each rung
     rarity: NDArray[np.float64]  # of each rung: 1 over the probability that a flip is proposed
     barker: bool
-    random: Words  # the four vectors of a generator
-    spins: Reals  # scratch: a column's ±1, and then a 0 that stands for any missing neighbour
+    random: Any  # one record, with the four vectors of a generator
 
 
 @inline
-def _accepts(u: Lanes, gain: Lanes, beta: float, rarity: float, barker: bool) -> Lanes:
-    """A flip that costs nothing is made half the time, or a free spin would just alternate."""
+def _accepts(u: Lanes, x: Lanes, rarity: float, barker: bool, gaps: bool) -> Lanes:
+    """With R = exp(x). Where bonds are missing, a flip that costs nothing is made half the time."""
     if barker:
-        return is_below_exp(u / (1.0 - u), beta * gain)
-    u = u * select(magnitude(gain) < _NO_COST, 2.0, rarity)
-    return is_below_exp(u, beta * select(gain < 0.0, gain, 0.0))
+        return is_below_exp(u / (1.0 - u), x)
+    u = u * select(magnitude(x) < _NO_COST, 2.0, rarity) if gaps else u * rarity
+    return is_below_exp(u, select(x < 0.0, x, 0.0))
 
 
 @inline
-def _sweeps(graph: Graph, real: RealBonds, group: int, rung: int, sweeps: int, z: int) -> None:
-    spins, couplings, fields = real.spins, real.couplings[group], real.fields[group]
-    a, b, c = load(real.random, 0), load(real.random, LANES), load(real.random, 2 * LANES)
-    counter, beta, rarity = load(real.random, 3 * LANES), real.beta[rung], real.rarity[rung]
-    for _ in range(sweeps):
-        for visit in range(len(graph.sites)):
-            site = item(graph.sites, visit)
-            spin = fetch(spins, site)
-            field = fetch(fields, site) if len(fields) else zeros_like(spin)
-            for k in range(z):
-                other = fetch(spins, item(graph.neighbours, z * visit + k))
-                field = fma(fetch(couplings, item(graph.bonds, z * visit + k)), other, field)
-            luck, a, b, c = sfc64(a, b, c, counter)
-            counter += 1
-            flips = _accepts(uniform_of(luck), -2.0 * spin * field, beta, rarity, real.barker)
-            put(spins, site, select(flips, -1.0 * spin, spin))
-    for k, words in ((0, a), (1, b), (2, c), (3, counter)):
-        store(real.random, LANES * k, words)
+def _flips(
+    spins: Bytes,
+    graph: Graph,
+    real: RealBonds,
+    group: int,
+    visit: int,
+    rungs: tuple[int, int],
+    generator: Any,
+    z: int,
+    gaps: bool,
+) -> Any:
+    """A byte of flips for each of these rungs, with the last rung's in the lowest place."""
+    couplings, flips = real.couplings[group], 0
+    if_all_up = fetch(couplings, item(graph.bonds, z * visit))
+    for k in range(1, z):
+        if_all_up += fetch(couplings, item(graph.bonds, z * visit + k))
+    if real.fields.shape[1]:
+        if_all_up += fetch(real.fields[group], visit)
+    for rung in range(*rungs):
+        column = rung * len(real.couplings) + group
+        down = zeros_like(if_all_up)
+        for k in range(z):
+            is_down = of_byte(item(spins, item(graph.neighbours, z * visit + k) + column))
+            coupling = fetch(couplings, item(graph.bonds, z * visit + k))
+            down = select(is_down, down + coupling, down)
+        x = fma(-2.0, down, if_all_up) * (2 * fetch(real.beta, rung))
+        x = select(of_byte(item(spins, item(graph.sites, visit) + column)), x, -1.0 * x)
+        luck, generator = next_word(generator)
+        made = _accepts(uniform_of(luck), x, fetch(real.rarity, rung), real.barker, gaps)
+        flips = flips << LANES | as_byte(made)
+    return flips, generator
 
 
 @inline
-def _energy(real: RealBonds, group: int) -> Lanes:
-    spins, couplings, fields = real.spins, real.couplings[group], real.fields[group]
-    even = odd = zeros_like(fetch(spins, 0))  # two sums hide the latency of adding
+def _energy(spins: Bytes, graph: Graph, real: RealBonds, group: int, column: int) -> Lanes:
+    couplings, fields = real.couplings[group], real.fields[group]
+    even = odd = zeros_like(fetch(couplings, 0))  # two sums hide an addition's latency
     for bond in range(len(real.ends.i)):
-        product = fetch(spins, item(real.ends.i, bond)) * fetch(spins, item(real.ends.j, bond))
-        even, odd = odd, fma(fetch(couplings, bond), product, even)
-    for site in range(len(fields)):
-        even, odd = odd, fma(fetch(fields, site), fetch(spins, site), even)
-    return 0.0 - even - odd
+        one, other = item(real.ends.i, bond) + column, item(real.ends.j, bond) + column
+        unlike = of_byte(item(spins, one) ^ item(spins, other))
+        even, odd = odd, select(unlike, even + fetch(couplings, bond), even)
+    for visit in range(len(fields)):
+        is_down = of_byte(item(spins, item(graph.sites, visit) + column))
+        even, odd = odd, select(is_down, even + fetch(fields, visit), even)
+    return fma(2.0, even + odd, fetch(real.all_up, group))
 
 
 @inline
 def sweep_reals(
-    rows: NDArray[np.uint8], graph: Graph, real: RealBonds, sweeps: int, z: int, energy: Reals
+    spins: Bytes, graph: Graph, real: RealBonds, sweeps: int, energy: Reals, z: int, gaps: bool
 ) -> None:
-    """Make so many sweeps in each column of `rows` [site, column], and find the new energies."""
-    groups, sites = len(real.couplings), len(graph.sites)
+    """Make so many sweeps, and find the new energies. The last two arguments must be constants."""
+    groups, rungs, generator = len(real.couplings), len(real.beta), fetch(real.random, 0)
     for group in range(groups):
-        for rung in range(len(real.beta)):
-            column = rung * groups + group
-            for site in range(sites):
-                signs = splat(rows[site, column]) << load(_TO_SIGN, 0) & _SIGN
-                put(real.spins, site, from_bits(signs | _ONE))
-            _sweeps(graph, real, group, rung, sweeps, z)
-            put(energy, column, _energy(real, group))
-            for site in range(sites):
-                rows[site, column] = sign_bits(to_bits(fetch(real.spins, site)))
+        for _ in range(sweeps):
+            for visit in range(len(graph.sites)):
+                for first in range(0, rungs, _RUNGS_AT_ONCE):
+                    some = first, min(first + _RUNGS_AT_ONCE, rungs)
+                    flips, generator = _flips(
+                        spins, graph, real, group, visit, some, generator, z, gaps
+                    )
+                    for rung in range(some[1] - 1, first - 1, -1):
+                        at = item(graph.sites, visit) + rung * groups + group
+                        put(spins, at, item(spins, at) ^ flips)
+                        flips >>= LANES
+        for column in range(group, rungs * groups, groups):
+            put(energy, column, _energy(spins, graph, real, group, column))
+    put(real.random, 0, generator)

@@ -120,11 +120,6 @@ def _spread(builder: Any, word: Any) -> Any:
     return builder.bitcast(builder.zext(flags, ir.VectorType(ir.IntType(8), 64)), _VECTOR)
 
 
-def _sign_bits(builder: Any, vector: Any) -> Any:
-    signs = builder.icmp_signed("<", vector, _VECTOR(None))
-    return builder.zext(builder.bitcast(signs, ir.IntType(LANES)), _WORD)
-
-
 splat = _operation(_vector, _splat)
 load = _operation(_vector, lambda b, words, index: b.load(_address(b, words, index), align=8))
 store = _operation(types.void, _store)
@@ -136,9 +131,8 @@ nonzero = _operation(types.boolean, _nonzero)
 # The lowest bit of every other byte, as an integer; and each bit widened to a pair of bytes.
 even_bytes = _operation(types.int64, _even_bytes)
 from_even_bytes = _operation(_vector, _from_even_bytes)
-# Each bit of a word as a byte; and the top bit of each lane, as one byte.
+# Each bit of a word as a byte.
 spread = _operation(_vector, _spread)
-sign_bits = _operation(types.int64, _sign_bits)
 # Two scalar helpers: `array[i]` of a flat array of counts without a test for a negative index,
 # and the upper word of a 128-bit product.
 item = _operation(types.int64, lambda b, array, i: _widen(b, b.load(b.gep(array, [i]))))

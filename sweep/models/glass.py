@@ -3,6 +3,7 @@
 Bonds of one size in no field go one walker to a bit. Any others go one walker to a lane.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,10 +13,10 @@ from numpy.typing import NDArray
 from sweep.kernels import coins
 from sweep.kernels.bit_measure import Pairs, Probes, Singles
 from sweep.kernels.bit_sums import TERMS_AT_ONCE, Counter, Terms
-from sweep.kernels.bit_swaps import ALL_DOWN, Flow, Rungs
+from sweep.kernels.bit_swaps import ALL_DOWN, NO_TURN, Flow, Rungs
 from sweep.kernels.bits import Bonds, Coins
 from sweep.kernels.glass_loop import EqualBonds, Glass, Tallies, bits_loop, reals_loop
-from sweep.kernels.lanes import empty_lanes
+from sweep.kernels.lanes import as_records, empty_lanes
 from sweep.kernels.measure import WAVE_SCALE
 from sweep.kernels.random import streams
 from sweep.kernels.real_bonds import RealBonds
@@ -142,20 +143,24 @@ class GlassEnsemble:
         layout, p, lattice = self.layout, self.p, self.lattice
         rows = lattice.bonds + TERMS_AT_ONCE
         whole = 2 * lattice.bonds == lattice.sites * lattice.coordination
-        self._gaps = "dilution" in p.disorder or (self.in_bits and not whole)
+        self._gaps = "dilution" in p.disorder or not whole
         self._bonds = Bonds(layout.rows(rows * self.in_bits), layout.rows(rows * self._gaps))
         self._occupied = layout.rows(lattice.sites * (p.disorder == "site-dilution"))
         groups = 0 if self.in_bits else layout.realizations // LANES
         self._couplings = _in_groups(groups, lattice.bonds + 1)
         self._fields = _in_groups(groups, lattice.sites * bool(p.field))
-        self._vacant, self._links = [], []
+        self._vacant, self._links, self._all_up = [], [], np.empty(layout.realizations)
         for k, realization in enumerate(self.block.realizations):
             one = magnet_disorder.quenched(spin, p, realization, self.bond_list)
             if self.in_bits:
                 layout.mark(self._bonds.negative, k, one.couplings < 0)
             else:
+                fields = (
+                    one.fields[glass_tables.sweep_order(lattice), 0] if p.field else np.empty(0)
+                )
                 self._couplings[k // LANES, :-1, k % LANES] = one.couplings
-                self._fields[k // LANES, :, k % LANES] = one.fields[:, 0]
+                self._fields[k // LANES, :, k % LANES] = fields
+                self._all_up[k] = -math.fsum([*one.couplings.tolist(), *fields.tolist()])
             if self._gaps:
                 layout.mark(self._bonds.present, k, one.present)
             if len(self._occupied):
@@ -194,15 +199,15 @@ class GlassEnsemble:
 
     def _rungs(self) -> Rungs:
         layout, rung = self.layout, np.arange(self.layout.rungs)[:, None]
-        rises = np.r_[np.diff([p.beta for p in self.block.ladder]), -1.0][:, None]
+        rises = np.r_[np.diff([p.beta for p in self.block.ladder]), NO_TURN][:, None]
         walkers = BITS * layout.vectors
         longest = max(self.arrays["rows"].shape[1], walkers) if self.block.swap_every else 0
         return Rungs(
             layout.realizations,
-            layout.reals([np.where(rung % 2 == turn, rises, -1) for turn in (0, 1)], unused=-1),
+            layout.reals([np.where(rung % 2 == turn, rises, NO_TURN) for turn in (0, 1)], NO_TURN),
             layout.bits(rung == 0),
             layout.bits(rung == layout.rungs - 1),
-            self.arrays["swaps"],
+            _as_generator(self.arrays["swaps"]),
             layout.rows(64),
             layout.rows(1),
             aligned(np.zeros(longest + 2 * walkers)),
@@ -219,25 +224,29 @@ class GlassEnsemble:
         planes, changes = len(chances[0]), glass_tables.digit_changes(layout, chances)
         return (
             bits_loop(lattice.coordination, self._gaps, planes),
-            glass_tables.graph(lattice, self.bond_list, layout.width, lattice.sites),
+            glass_tables.graph(lattice, self.bond_list, layout.width, layout.width),
             EqualBonds(Coins(self.arrays["flips"], changes), rungs[0].coupling),
         )
 
     def _reals(self) -> tuple[Any, ...]:
-        lattice, rungs, rows = self.lattice, self._at_each_rung(), self.arrays["rows"]
+        lattice, rungs, row = self.lattice, self._at_each_rung(), 8 * self.layout.width
         real = RealBonds(
-            rows.view(np.uint8).reshape(len(rows), -1, 8 * self.layout.width),
-            Terms(self.bond_list.i.astype(np.uint32), self.bond_list.j.astype(np.uint32)),
+            self.arrays["rows"].view(np.uint8),
+            Terms(*(ends.astype(np.uint32) * np.uint32(row) for ends in self.bond_list[:2])),
             self._couplings,
             self._fields,
+            self._all_up.reshape(-1, LANES),
             np.array([rung.beta for rung in rungs], np.float64),
             np.array([1 / float(rung.proposed(lattice)) for rung in rungs]),
             self.p.acceptance == "barker",
-            self.arrays["flips"],
-            empty_lanes(lattice.sites + 1, np.float64),
+            _as_generator(self.arrays["flips"]),
         )
-        graph = glass_tables.graph(lattice, self.bond_list, 1, lattice.sites)
-        return reals_loop(lattice.coordination), graph, real
+        graph = glass_tables.graph(lattice, self.bond_list, row, 1)
+        return reals_loop(lattice.coordination, self._gaps), graph, real
+
+
+def _as_generator(words: Words) -> Any:
+    return as_records(words.reshape(1, -1, LANES), 2)
 
 
 def _in_groups(groups: int, rows: int) -> NDArray[np.float64]:

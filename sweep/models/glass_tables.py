@@ -1,5 +1,6 @@
 """From a block of disordered Ising models to the tables of `kernels.glass_loop`."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,10 +17,10 @@ from sweep.kernels.bits import DIGITS, Graph
 from sweep.kernels.measure import WAVE_SCALE
 from sweep.kernels.simd import BITS, LANES, Words, aligned, load, store
 from sweep.lattices.lattice import BondList, Lattice
-from sweep.models.magnet_tables import sweep_order
 from sweep.models.odds import Couplings
 
 _FAIR = Decimal("0.5")
+_STRETCH = 256  # sites that a sweep finishes while they are in the CPU's cache
 
 
 @dataclass(frozen=True)
@@ -89,21 +90,30 @@ def _mark(rows: Words, mask: Words, flags: NDArray[np.bool_]) -> None:
             store(rows, at, load(rows, at) | load(mask, offset) & -np.int64(flags[row]))
 
 
-def graph(lattice: Lattice, bonds: BondList, scale: int, nowhere: int) -> Graph:
-    """A sweep's visits, with row numbers times `scale`.
+@functools.lru_cache(maxsize=2)
+def sweep_order(lattice: Lattice) -> NDArray[np.intp]:
+    """Alternate sites first, which are seldom neighbours, so that the CPU works on several."""
+    parity = np.ravel(sum(lattice.coordinates(), np.int32(0)) % 2)
+    return np.lexsort((parity, np.arange(lattice.sites) // _STRETCH))
 
-    A missing neighbour is the row `nowhere`, and its bond is the one after the last.
+
+def graph(lattice: Lattice, bonds: BondList, site_size: int, bond_size: int) -> Graph:
+    """A sweep's visits, given the sizes of a site's row and of a bond's.
+
+    A missing neighbour is the site after the last, and so is its bond.
     """
     count, shape = len(bonds.i), (lattice.sites, lattice.coordination)
     here, there = np.r_[bonds.i, bonds.j], np.r_[bonds.j, bonds.i]
     by_site = np.argsort(here, kind="stable")
     degrees = np.bincount(here, minlength=lattice.sites)
     real = np.arange(lattice.coordination) < degrees[:, None]
-    neighbours, numbers = np.full(shape, nowhere, np.uint32), np.full(shape, count, np.uint32)
+    neighbours, numbers = np.full(shape, lattice.sites, np.uint32), np.full(shape, count, np.uint32)
     neighbours[real], numbers[real] = there[by_site], by_site % max(count, 1)
     order = sweep_order(lattice)
-    tables = order.astype(np.uint32), neighbours[order], numbers[order]
-    return Graph(*(table * np.uint32(scale) for table in tables))
+    sites = order.astype(np.uint32) * np.uint32(site_size)
+    return Graph(
+        sites, neighbours[order] * np.uint32(site_size), numbers[order] * np.uint32(bond_size)
+    )
 
 
 def terms(layout: Layout, i: NDArray[Any], j: NDArray[Any]) -> Terms:
