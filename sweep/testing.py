@@ -13,7 +13,7 @@ from sweep.models.bundle import Chain, Samples
 from sweep.models.protocol import Model
 from sweep.store.encoding import pack, unpack
 from sweep.study.context import is_built_in
-from sweep.study.ensemble import Probe, verify
+from sweep.study.reweighting_check import Probe, verify
 from sweep.study.thermal import Thermal, can_reweight
 from sweep.threads import one_blas_thread
 from sweep.workflow.definition import Workflow

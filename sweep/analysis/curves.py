@@ -19,8 +19,8 @@ from sweep.store.chunks import StoredChain
 from sweep.store.manifest import ChainName, Point
 from sweep.store.store import Store
 from sweep.study.context import Context, is_built_in
-from sweep.study.ensemble import Probe, verify
 from sweep.study.reduction import SECONDS_PER_SAMPLE
+from sweep.study.reweighting_check import Probe, verify
 from sweep.study.thermal import Thermal, can_reweight
 from sweep.workflow.printing import prints_to_stderr
 
