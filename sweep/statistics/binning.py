@@ -1,8 +1,10 @@
 """One pass over a chain of any length, which keeps all that the estimators need."""
 
+import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,8 @@ Columns = Sequence[NDArray[Any]]  # one array of samples for each quantity
 
 BLOCK = 2**14  # samples at a time: their observables stay in the CPU's cache
 MOST_BINS = 2**16
+# With one relative step of this size in a block, its variance keeps six digits or more unshifted.
+_BRISK = 1e-3
 
 
 @dataclass(frozen=True)
@@ -41,34 +45,59 @@ def bin_chain(
     while samples // size > most:
         size *= 2
     inner = min(size, BLOCK)
-    weights = np.full(inner, 1 / inner)
-    bins, late, done = [], [], 0
-    buffer = recent = rest = np.empty((0, 0))
+    bins, late, tail, done = [], [], [], 0
     for block in _blocks(pieces):
-        observed, count = observe(block), len(block[0])
-        if not done:
-            buffer, recent = np.empty((len(observed), count)), np.empty((len(observed), 0))
-        # Relative to the last sample, a chain that has come to rest has exactly equal bins.
-        shift, values = np.array([x[-1] for x in observed]), buffer[:, :count]
-        for row, x, last in zip(values, observed, shift, strict=True):
-            np.subtract(x, last, out=row)
-        whole = count - count % inner
-        means = values[:, :whole].reshape(len(shift), -1, inner) @ weights
-        bins.append(means + shift[:, None] if size > 1 else np.array(observed))
-        rest = values[:, whole:].sum(axis=1) + (count - whole) * shift
+        observed, count = _Shifted.of(observe(block)), len(block[0])
+        bins.append(observed.means(inner))
         if (skip := max(samples // 2 - done, 0)) < count:
-            part = values[:, skip:]
-            mean = part.mean(axis=1)
-            late.append(
-                (part.shape[1], mean + shift, _products(part) - _outer(mean, part.shape[1]))
-            )
+            late.append(observed.moments(skip))
         done += count
         if size > 1 and samples - done < BLOCK:
-            recent = np.hstack([recent, values + shift[:, None]])[:, -BLOCK:]
+            tail.append(observed.means(1))
+        del observed  # the next block then takes the same memory, which is in the cache
 
     fine, factor = np.concatenate(bins, axis=1), size // inner
-    rest = rest + inner * fine[:, fine.shape[1] // factor * factor :].sum(axis=1)
+    recent = np.hstack([fine[:, :0], *tail])[:, -BLOCK:]
+    rest = inner * fine[:, fine.shape[1] // factor * factor :].sum(axis=1)
+    rest += recent[:, recent.shape[1] - samples % inner :].sum(axis=1)
     return Binned(size, halve(fine, factor), samples, rest, *merge_moments(late), recent)
+
+
+class _Shifted(NamedTuple):
+    """A block of observables. Each that hardly moves is taken relative to its last sample.
+
+    Its variance then survives rounding, and a chain that has come to rest has exactly equal bins.
+    The others are spared that pass through memory.
+    """
+
+    given: list[Floats]
+    rows: list[Floats]
+    shift: Floats
+
+    @classmethod
+    def of(cls, observed: Columns) -> "_Shifted":
+        given = [np.asarray(x, np.float64) for x in observed]
+        ends = [(x.item(max(len(x) - 2, 0)), x.item(-1)) for x in given]
+        shift = [0.0 if abs(last - x) > _BRISK * abs(last) else last for x, last in ends]
+        rows = [x - by if by else x for x, by in zip(given, shift, strict=True)]
+        return cls(given, rows, np.array(shift))
+
+    def means(self, size: int) -> Floats:
+        """The means of the whole bins of a size."""
+        if size == 1:
+            return np.array(self.given)
+        weights, whole = _equal_weights(size), len(self.rows[0]) // size * size
+        means = np.array([x[:whole].reshape(-1, size) @ weights for x in self.rows])
+        return np.add(means, self.shift[:, None])
+
+    def moments(self, first: int) -> tuple[int, Floats, Floats]:
+        """The (count, mean, scatter matrix) of the samples from `first` on."""
+        rows = [x[first:] for x in self.rows]
+        count, products = len(rows[0]), np.empty((len(rows), len(rows)))
+        for j, k in itertools.combinations_with_replacement(range(len(rows)), 2):
+            products[j, k] = products[k, j] = rows[j].dot(rows[k])
+        mean = np.array([x.sum() for x in rows]) / count
+        return count, mean + self.shift, products - count * mean[:, None] * mean
 
 
 def halve(bins: Floats, factor: int) -> Floats:
@@ -81,22 +110,18 @@ def halve(bins: Floats, factor: int) -> Floats:
 
 def merge_moments(parts: Sequence[tuple[int, Floats, Floats]]) -> tuple[int, Floats, Floats]:
     """The (count, mean, scatter matrix) of several groups of samples taken together."""
+    if len(parts) == 1:
+        return parts[0]
     counts, means, scatters = (np.array(column) for column in zip(*parts, strict=True))
     mean = means[0] + counts @ (means - means[0]) / counts.sum()
     between = (means - mean).T * counts @ (means - mean)
     return int(counts.sum()), mean, scatters.sum(axis=0) + between
 
 
-def _products(rows: Floats) -> Floats:
-    """rows @ rows.T. For a few long rows, dot products are several times faster."""
-    out = np.empty((len(rows), len(rows)))
-    for k, row in enumerate(rows):
-        out[k, k:] = out[k:, k] = rows[k:] @ row
-    return out
-
-
-def _outer(mean: Floats, count: int) -> Floats:
-    return count * mean[:, None] * mean
+@functools.cache
+def _equal_weights(size: int) -> Floats:
+    """A product with these is several times faster than `np.mean`."""
+    return np.full(size, 1 / size)
 
 
 def _blocks(pieces: Iterable[Columns]) -> Iterator[Columns]:
