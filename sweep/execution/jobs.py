@@ -11,6 +11,7 @@ from typing import Any, Literal, Protocol
 
 from sweep.errors import DamageError, ExpelledError, InputError, SweepError
 from sweep.execution import sandbox
+from sweep.execution.allocator import keep_freed_memory
 from sweep.text import duration
 from sweep.threads import one_blas_thread
 from sweep.version import __version__
@@ -58,6 +59,7 @@ class Failure:
 @one_blas_thread()
 def run_batch(context: Context, jobs: Sequence[Job], seconds: float, *parts: Any) -> list[Any]:
     """The outcomes of as many jobs as could be started in time; at least one."""
+    keep_freed_memory()
     deadline = time.monotonic() + seconds
     try:
         context.verify()
