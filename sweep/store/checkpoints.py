@@ -4,6 +4,7 @@ They are found by identity, never by position in the grid. The chains of four su
 point share a folder, so that one short listing finds a chain in whichever bundles it has ridden.
 """
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ class Checkpoints:
         self.files = files
         self._listed: dict[str, list[str]] = {}
         self._surveyed = False
-        self._last: tuple[str, Any] = "", None  # a file serves each of its chains in turn
+        self._last: tuple[str, dict[str, bytes]] = "", {}  # a file serves its chains in turn
 
     def survey(self) -> "Checkpoints":
         """List all folders at once."""
@@ -100,10 +101,19 @@ class Checkpoints:
         for chain in bundle:
             by_folder[self._folder(chain)].append(chain)
         for folder, chains in by_folder.items():
-            name = f"{bundle[chains[0]].samples}-{'.'.join(sorted(c.tag for c in chains))}"
             entries = {chain.tag: encoding.pack(vars(bundle[chain])) for chain in chains}
-            self.files.put(f"{folder}/{name}", encoding.dumps(entries))
-            self._listed[folder] = list({*self._listed.get(folder, ()), name})
+            self._put(folder, bundle[chains[0]].samples, entries)
+
+    def drop(self, chain: ChainName, file: CheckpointFile) -> None:
+        """Take a chain out of a file. The sound others stay, for they may count as checked."""
+        with contextlib.suppress(DamageError):
+            if others := {
+                tag: entry
+                for tag, entry in self._entries(file.key).items()
+                if tag != chain.tag and tag in file.key and encoding.is_intact(entry)
+            }:
+                self._put(self._folder(chain), file.samples, others)
+        self.delete(file)
 
     def delete(self, file: CheckpointFile) -> None:
         self.files.delete(file.key)
@@ -126,14 +136,23 @@ class Checkpoints:
         """The length of the chain in the file of this name; 0 if it is not there."""
         return _length(name) if chain.tag in name else 0
 
+    def _put(self, folder: str, samples: int, entries: Mapping[str, bytes]) -> None:
+        name = f"{samples}-{'.'.join(sorted(entries))}"
+        self.files.put(f"{folder}/{name}", encoding.dumps(entries))
+        self._listed[folder] = list({*self._listed.get(folder, ()), name})
+
     def _read(self, chain: ChainName, key: str) -> Checkpoint:
+        return Checkpoint(**encoding.unpack(self._entries(key).get(chain.tag)))
+
+    def _entries(self, key: str) -> dict[str, bytes]:
+        """A file's packed checkpoints, by tag."""
         if self._last[0] != key:
             if (content := self.files.get(key)) is None:
                 raise DamageError("it is missing")
-            self._last = key, encoding.loads(content)
-        entries = self._last[1]
-        entry = entries.get(chain.tag) if isinstance(entries, dict) else None
-        return Checkpoint(**encoding.unpack(entry if isinstance(entry, bytes) else None))
+            found = encoding.loads(content)
+            pairs = found.items() if isinstance(found, dict) else ()
+            self._last = key, {k: x for k, x in pairs if (type(k), type(x)) == (str, bytes)}
+        return self._last[1]
 
 
 def _length(name: str) -> int:

@@ -106,12 +106,12 @@ def _resumable(
 def _read(
     checkpoints: Checkpoints, name: ChainName, file: CheckpointFile, repairs: list[str]
 ) -> Checkpoint | None:
-    """A damaged file is deleted."""
+    """A damaged checkpoint is dropped."""
     try:
         return checkpoints.read(name, file)
     except DamageError as error:
         repairs.append(str(error))
-        checkpoints.delete(file)
+        checkpoints.drop(name, file)
         return None
 
 
@@ -123,4 +123,4 @@ def _drop_divergent(checkpoints: Checkpoints, name: ChainName, replayed: Checkpo
             np.array_equal(sums, later.checksums[series][: len(sums)])
             for series, sums in replayed.checksums.items()
         ):
-            checkpoints.delete(file)
+            checkpoints.drop(name, file)
