@@ -55,6 +55,28 @@ def test_format_1_is_continued_bit_for_bit(run):
     assert np.array_equal(found, chain("ising", L=4, beta=0.4).sample(20_000)["E"])
 
 
+@pytest.mark.parametrize("model", ["potts", "xy"])
+def test_format_1_of_a_changed_sampler_serves_all_but_extending(run, model):
+    store, grid = f"{unpacked('format-1-magnets')}/{model}", {"beta": [0.5], "seeds": 1}
+    model = {"name": model, "L": 4} | ({"q": 3} if model == "potts" else {})
+    written = {
+        group: xr.open_zarr(store, group=group, consolidated=False).load()
+        for group in ("results", "series")
+    }
+    before = modified(store)
+    assert np.array_equal(sweep.open_results(store).energy_err, written["results"].energy_err)
+    assert sweep.report(store, "report.html").stat().st_size > 10_000
+    for more, sweeps in ({}, 2000), ({"seeds": 2}, 1000), ({"beta": [0.6]}, 1000):
+        with pytest.raises(sweep.InputError, match="can be read but not extended"):
+            run(model, grid | more, store, sweeps=sweeps)
+    assert modified(store) == before
+
+    for found in run(model, grid, store, sweeps=1000), sweep.reduce(store):
+        assert found.status.item() == "ok"
+        np.testing.assert_allclose(found.energy, written["results"].energy, rtol=1e-12)
+    assert np.array_equal(sweep.open_series(store).E, written["series"].E)
+
+
 def test_an_upgrade_may_be_cut_short_at_any_write(monkeypatch):
     put, store = Folder.put, unpacked()
     for allowed in range(100):
