@@ -1,6 +1,7 @@
 """The whole command: start-up, storage and reduction included. Every sweep is measured.
 
 A minute's job cannot pick its best moment, so the kernels beside it are timed by their medians.
+Arguments choose rows, as in ``python -m benchmarks.command start-up square-64``.
 """
 
 import os
@@ -20,7 +21,7 @@ from benchmarks.common import (
 )
 
 WORKERS, SECONDS = 2, 60
-JOBS = [("square", 16), ("square", 64), ("square", 256), ("cubic", 36)]
+ROWS = ["start-up", "square-16", "square-64", "square-96", "square-256", "cubic-36"]
 
 
 def job_row(lattice, L):
@@ -28,7 +29,7 @@ def job_row(lattice, L):
     beta, sites = BETA_C[lattice], L ** peers.DIMENSIONS[lattice]
     ours = sampler("ising", lattice=lattice, L=L, beta=beta)
     alone = race({"kernel": ours, "mcising": peers.mcising(lattice, L, beta)}, 0.1, 25, 0.5)
-    sweeps = int(0.75 * WORKERS * SECONDS / alone["kernel"] / 32)
+    sweeps = int(0.85 * WORKERS * SECONDS / alone["kernel"] / 32)
     model, grid = (
         {"name": "ising", "lattice": lattice, "L": L},
         {"beta": [beta * k for k in (0.97, 0.98, 0.99, 1)]},
@@ -73,10 +74,12 @@ def start_up_rows():
     return [{"job": name, "seconds": s, "÷ imports": s / imports} for name, s in times.items()]
 
 
-def main():
-    show("Start-up", start_up_rows())
-    show(f"`sweep run` on {WORKERS} workers", [job_row(*job) for job in JOBS])
+def main(rows):
+    if "start-up" in rows:
+        show("Start-up", start_up_rows())
+    if jobs := [row.split("-") for row in rows if row != "start-up"]:
+        show(f"`sweep run` on {WORKERS} workers", [job_row(name, int(L)) for name, L in jobs])
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ROWS)
