@@ -88,7 +88,7 @@ class _Shifted(NamedTuple):
             return np.array(self.given)
         weights, whole = _equal_weights(size), len(self.rows[0]) // size * size
         means = np.array([x[:whole].reshape(-1, size) @ weights for x in self.rows])
-        return np.add(means, self.shift[:, None])
+        return np.asarray(means + self.shift[:, None])
 
     def moments(self, first: int) -> tuple[int, Floats, Floats]:
         """The (count, mean, scatter matrix) of the samples from `first` on."""
