@@ -12,12 +12,11 @@ from sweep.errors import InputError
 from sweep.models.bundle import Chain, Samples
 from sweep.models.protocol import Model
 from sweep.store.encoding import pack, unpack
-from sweep.study.context import is_built_in
 from sweep.study.reweighting_check import Probe, verify
 from sweep.study.thermal import Thermal, can_reweight
 from sweep.threads import one_blas_thread
 from sweep.workflow.definition import Workflow
-from sweep.workflow.user_models import pickled
+from sweep.workflow.user_models import is_built_in, pickled
 
 
 @one_blas_thread()

@@ -111,12 +111,16 @@ def test_sound_runs_raise_no_alarm(counts):
     assert 0.5 < np.sqrt(np.mean(np.square(sigmas)[:, 0])) < 1.2
 
 
-def test_a_point_gives_nothing_to_a_result_that_it_withholds(run):
+def test_what_a_point_withholds_or_widens_stays_so(run):
     run("ising", {"beta": [0.1, 0.4], "L": 16}, "s.zarr", sweeps=20_000)
     store = Store.open("s.zarr")
     store.records.put(key := (0, 0), replace(store.records.get(key), withheld={"m2": 2.0}))
+    record = store.records.get((1, 0))
+    store.records.put((1, 0), replace(record, widening=tuple(3 * np.array(record.widening))))
+    before = sweep.reweight("s.zarr", 0.4).squeeze()
     with Claim(store.files) as claim:
         store.records.save(claim.files)
     found = sweep.reweight("s.zarr", [0.1, 0.4]).squeeze()
     assert found.energy.notnull().values.tolist() == [True, True]
     assert found.m2.notnull().values.tolist() == [False, True]
+    assert float(found.energy_err[1] / before.energy_err) == pytest.approx(3)

@@ -1,7 +1,7 @@
 """The jobs that read a store's trustworthy points, and reweight them along β."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ from sweep.statistics.scaling import Curve
 from sweep.store.chunks import StoredChain
 from sweep.store.manifest import ChainName, Point
 from sweep.store.store import Store
-from sweep.study.context import Context, is_built_in
+from sweep.study.context import Context
 from sweep.study.reduction import SECONDS_PER_SAMPLE
 from sweep.study.reweighting_check import Probe, verify
 from sweep.study.thermal import Thermal, can_reweight
@@ -36,7 +36,8 @@ class Collect:
     chains: dict[ChainName, int]
     first: int
     taus: tuple[float, float]  # the energy's, and the shortest of any result, in samples
-    withheld: Collection[str] = ()
+    withheld: Collection[str]
+    widening: Mapping[str, float]  # of each result's error, for a heavy tail
 
     @property
     def probe(self) -> Probe:
@@ -100,9 +101,12 @@ class Reweight:
             by_points[tuple(trusted)].append(name)
         found: dict[str, Curve] = {}
         for chosen, names in by_points.items():
-            if chosen and not is_built_in(thermal.model):
-                verify(thermal, names, [runs[k] for k in chosen], self.points[chosen[0]].probe)
-            found |= _curves(thermal, names, [runs[k] for k in chosen], betas)
+            used, points = [runs[k] for k in chosen], [self.points[k] for k in chosen]
+            if used and context.has_users_code:
+                verify(thermal, names, used, points[0].probe)
+            for name, curve in _curves(thermal, names, used, betas).items():
+                factors = [point.widening.get(name, 1.0) for point in points]
+                found[name] = _widened(curve, [run.beta for run in used], factors)
         return found
 
 
@@ -113,6 +117,15 @@ def _curves(
     values = np.stack([thermal.derive(names, means[:, :, k], b) for k, b in enumerate(betas)], -1)
     values[:, :, np.isnan(means[0, 0])] = np.nan
     return {name: Curve(betas, replicas) for name, replicas in zip(names, values, strict=True)}
+
+
+def _widened(curve: Curve, betas: Sequence[float], factors: Sequence[float]) -> Curve:
+    """Reweighting cannot supply rare events that the runs nearby have missed either."""
+    if not betas:
+        return curve
+    order = np.argsort(betas)
+    factor = np.interp(curve.betas, np.take(betas, order), np.take(factors, order))
+    return Curve(curve.betas, curve.replicas[0] + factor * (curve.replicas - curve.replicas[0]))
 
 
 @prints_to_stderr()
@@ -136,6 +149,7 @@ def curves(
                 record.discarded // point.every,
                 (taus[0], taus.min()),
                 tuple(record.withheld),
+                dict(zip(record.names, record.widening, strict=False)),
             )
             groups[tuple(v for name, v in point.along.items() if name != "beta")].append(job)
     jobs = {others: Reweight(points, betas) for others, points in sorted(groups.items())}

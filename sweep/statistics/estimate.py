@@ -45,6 +45,7 @@ class Estimate:
     by_start: dict[str, Floats] = field(default_factory=dict)  # [value or error, result]
     blocking: Floats = field(default_factory=lambda: np.empty((0, 2, 0)))
     withheld: dict[int, Verdict] = field(default_factory=dict)  # results not to be quoted
+    widening: Floats = field(default_factory=lambda: np.empty(0))  # of each error, for its tail
 
 
 @np.errstate(all="ignore")
@@ -170,6 +171,7 @@ def _measure(
         },
         blocking=blocking.table([*finer, *levels])[results],
         withheld=verdicts.withhold(value, np.asarray(frozen), share),
+        widening=widening,
     )
 
 

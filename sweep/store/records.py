@@ -52,6 +52,7 @@ class Record:
     by_start: dict[str, NDArray[np.float64]]  # [value or error, result]
     blocking: NDArray[np.float32]  # [result, plain or improved, level]
     arrays: int | None  # the checksum of the file of its array results, if it has one
+    widening: tuple[float, ...] = ()  # the factor for a heavy tail that is in each error
 
     def answers(self, request: PointRequest) -> bool:
         """Whether all that was asked went into this record."""

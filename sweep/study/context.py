@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from sweep.errors import InputError, SweepError
-from sweep.models.built_in import BUILT_IN
 from sweep.models.protocol import Model, Parameters
 from sweep.store import formats
 from sweep.store.checkpoints import Checkpoints
@@ -14,6 +13,7 @@ from sweep.store.files import PRIVATE, Files, files_at
 from sweep.store.manifest import Point
 from sweep.store.store import Store
 from sweep.workflow import user_models
+from sweep.workflow.user_models import built_in, is_built_in
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Context:
     @property
     def model(self) -> Model:
         return (
-            BUILT_IN[self.shipped]
+            built_in()[self.shipped]
             if isinstance(self.shipped, str)
             else user_models.unpickled(self.shipped)
         )
@@ -70,11 +70,6 @@ class Context:
         return user_models.describe(error)
 
 
-def is_built_in(model: Model) -> bool:
-    """Whether every installation has this model."""
-    return BUILT_IN.get(model.name) is model
-
-
 def model_of(store: Store, given: Model | None) -> Model:
     """The store's model. A user's must be given, because a store holds no code."""
     name, users = store.manifest.model, bool(store.manifest.code)
@@ -86,4 +81,4 @@ def model_of(store: Store, given: Model | None) -> Model:
         raise InputError(
             f"model.name: the store holds '{name}', not this '{given.name}'; use a new store"
         )
-    return given or BUILT_IN[name]
+    return given or built_in()[name]

@@ -19,9 +19,10 @@ from sweep.store.chunks import StoredChain
 from sweep.store.manifest import ChainName, Point
 from sweep.store.records import Recipe, Record
 from sweep.study.array_results import array_results
-from sweep.study.context import Context, is_built_in
+from sweep.study.context import Context
 from sweep.version import __version__
 from sweep.workflow.fingerprint import results_digest
+from sweep.workflow.user_models import is_built_in
 
 SECONDS_PER_SAMPLE = 1e-8
 _SECONDS_PER_CHAIN, _SECONDS_PER_POINT = 2e-4, 2e-3
@@ -155,6 +156,7 @@ class Reduce:
             by_start=found.by_start,
             blocking=found.blocking.astype(np.float32),
             arrays=arrays,
+            widening=tuple(found.widening.tolist()),
         )
 
     def _arrays(

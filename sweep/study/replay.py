@@ -11,9 +11,9 @@ from sweep.models.protocol import Model
 from sweep.store.formats import FORMAT
 from sweep.store.manifest import ChainName
 from sweep.store.store import Store
-from sweep.study.context import is_built_in
 from sweep.study.same_model import changed
 from sweep.study.trials import TRIAL_SAMPLES, Trials, agree, first_samples
+from sweep.workflow.user_models import is_built_in
 
 _MANY_SAMPLES = 256  # for a user's model, since nothing else would show an edit
 _POINTS_IN_DEPTH = 8  # that replay so many

@@ -21,10 +21,10 @@ from sweep.errors import InputError
 from sweep.models.protocol import Model
 from sweep.models.shapes import dimensions
 from sweep.store.manifest import Manifest
-from sweep.study.context import is_built_in
 from sweep.study.trials import TRIAL_SAMPLES, Trials, agree, first_samples
 from sweep.workflow.definition import Workflow
 from sweep.workflow.fingerprint import Fingerprint, fingerprint
+from sweep.workflow.user_models import is_built_in
 
 _NEW_STORE = "to change it, use a new store"
 

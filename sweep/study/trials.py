@@ -9,12 +9,11 @@ import numpy as np
 from sweep.errors import InputError, ProtocolError
 from sweep.execution import sandbox
 from sweep.models import bundle
-from sweep.models.built_in import BUILT_IN
 from sweep.models.bundle import Chain
 from sweep.models.protocol import Model
 from sweep.store import encoding
 from sweep.text import label
-from sweep.workflow.user_models import pickled, unpickled
+from sweep.workflow.user_models import is_built_in, pickled, unpickled
 
 T = TypeVar("T")
 
@@ -33,7 +32,7 @@ class Trials:
 
     def __init__(self, model: Model) -> None:
         self.model, self.timeouts = model, 0
-        self._shipped = None if model in BUILT_IN.values() else pickled(model)
+        self._shipped = None if is_built_in(model) else pickled(model)
 
     def run(
         self, trial: Callable[..., T], values: Mapping[str, Any], start: str, *more: Any

@@ -7,12 +7,11 @@ from typing import Any
 
 from sweep.errors import InputError, SweepError
 from sweep.execution import sandbox
-from sweep.models.built_in import BUILT_IN
 from sweep.models.protocol import Model, Parameters, Series
 from sweep.text import label
 from sweep.workflow import names, rehearsal
 from sweep.workflow.rehearsal import Described
-from sweep.workflow.user_models import describe, pickled
+from sweep.workflow.user_models import describe, is_built_in, pickled
 
 _START_SECONDS = 60  # for a chain's start and first measurement; compiling does not count
 
@@ -60,7 +59,7 @@ class _Parts:
     """The series and results of the points so far."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.users = model, model not in BUILT_IN.values()
+        self.model, self.users = model, not is_built_in(model)
         self.series: dict[str, Series] = {}
         self.results: dict[str, Described] = {}
         self.failure = ""  # of a chain that does not start; the run will report its point

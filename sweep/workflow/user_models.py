@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,18 @@ from sweep.errors import InputError
 from sweep.models.protocol import Model
 
 _INSTALLED = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]) + "/")
+
+
+def built_in() -> Mapping[str, Model]:
+    """The built-in models. A process that runs only a user's is spared their import."""
+    from sweep.models.built_in import BUILT_IN
+
+    return BUILT_IN
+
+
+def is_built_in(model: Model) -> bool:
+    """Whether every installation has this model."""
+    return built_in().get(model.name) is model
 
 
 @functools.cache
