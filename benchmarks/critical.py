@@ -1,13 +1,25 @@
-"""The critical point: the shipped workflows, and whether quoted errors match the scatter."""
+"""The critical point: the shipped workflows, and whether quoted errors match the scatter.
+
+With the argument ``crystals``, only β_c on the kagome, bcc, fcc and diamond lattices.
+"""
+
+import sys
 
 import numpy as np
 import pandas as pd
 
 import sweep
-from benchmarks.common import BETA_C, ROOT, command, local_client, run, scratch, show
+from benchmarks.common import BETA_C, ROOT, command, local_client, run, scratch, show, wall_seconds
 from sweep.text import with_error
 
 REPEATS = 100
+#: Each Ising ferromagnet's β_c, and the sweeps at each size.
+CRYSTALS = {
+    "kagome": (0.466566, {6: 6e4, 12: 4e4, 24: 2e4}),
+    "bcc": (0.157373, {6: 6e4, 10: 3e4, 16: 1.2e4}),
+    "fcc": (0.102069, {6: 6e4, 10: 3e4, 16: 1.2e4}),
+    "diamond": (0.369740, {5: 6e4, 8: 3e4, 13: 1.2e4}),
+}
 
 
 def shipped_row(name, lattice):
@@ -18,6 +30,21 @@ def shipped_row(name, lattice):
     beta, error = found.beta_c.item(), found.beta_c_err.item()
     z = (beta - BETA_C[lattice]) / error
     return {"workflow": name, "seconds": seconds, "beta_c": with_error(beta, error), "z": z}
+
+
+def crystal_row(client, lattice):
+    known, sweeps = CRYSTALS[lattice]
+    workflow = {
+        "model": {"name": "ising", "lattice": lattice, "update": "wolff"},
+        "grid": {"beta": [round(known * x, 4) for x in (0.995, 1.005)], "L": list(sweeps)},
+        "run": {"sweeps": sweeps},
+    }
+    with scratch():
+        seconds = wall_seconds(sweep.run, workflow, "s.zarr", client, progress=False)
+        found = sweep.critical("s.zarr")
+    beta, error = found.beta_c.item(), found.beta_c_err.item()
+    row = {"lattice": lattice, "seconds": seconds, "beta_c": with_error(beta, error)}
+    return row | {"known": f"{known:.6f}", "z": (beta - known) / error}
 
 
 def one_study(client, seed):
@@ -75,6 +102,10 @@ def correlation_rows(client):
 
 
 def main():
+    with local_client() as client:
+        show("Ferromagnets on other crystals", [crystal_row(client, name) for name in CRYSTALS])
+    if sys.argv[1:] == ["crystals"]:
+        return
     show(
         "Shipped workflows",
         [shipped_row("critical2d", "square"), shipped_row("critical3d", "cubic")],
