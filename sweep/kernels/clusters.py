@@ -16,7 +16,7 @@ from sweep.kernels.coins import FIRST_PLANE, put_down, take_up, toss
 from sweep.kernels.lanes import fetch, fma, put
 from sweep.kernels.random import below, direction, word
 from sweep.kernels.simd import LANES, Words, item
-from sweep.kernels.spins import Neighbours, Spins, by_spin, dot, polished
+from sweep.kernels.spins import Neighbours, Spins, by_spin, coordination, dot, polished
 
 #: Colours with one coupling and at most so many neighbours take their bonds from a byte of coins.
 COINS_PER_SITE = 8
@@ -122,7 +122,7 @@ def _grow(
         site = item(members, done)
         row = item(table.rows, site)
         here, at = _site(spins, growth, by_coins, site, move, at)
-        for k in range(table.coordination):
+        for k in range(coordination(table)):
             # No branch here: whether a site joins is as hard to predict as a coin.
             other, coupling = site + item(table.strides, row + k), fetch(table.couplings, row + k)
             was_taken = item(taken, other)

@@ -10,7 +10,7 @@ import numpy as np
 from sweep.jit import by_type, inline
 from sweep.kernels.lanes import Lanes, fetch, put, select
 from sweep.kernels.simd import item
-from sweep.kernels.spins import Neighbours, Spins
+from sweep.kernels.spins import Neighbours, Spins, coordination
 
 #: A random word decides a move by so many of its top bits. The others can choose the move.
 LUCK_BITS = 52
@@ -29,10 +29,11 @@ def shifted_colour(old: Lanes, word: Lanes, q: int) -> Lanes:
     return select(new < np.uint64(q), new, new - np.uint64(q))
 
 
-def _odds_in_lanes(odds: Any, case: Lanes, coordination: int) -> Lanes:
+def _odds_in_lanes(odds: Any, case: Lanes, table: Neighbours) -> Lanes:
     """Each lane has a table of its own. All moves that cost nothing have the same odds."""
-    found = fetch(odds, coordination)
-    for costly in range(coordination + 1, 2 * coordination + 1):
+    free = coordination(table)
+    found = fetch(odds, free)
+    for costly in range(free + 1, 2 * free + 1):
         found = select(case == costly, fetch(odds, costly), found)
     return found
 
@@ -45,11 +46,11 @@ def recolour(spins: Spins, table: Neighbours, odds: Any, site: int, new: Lanes, 
     """Give a site a new colour with the `odds` [coordination + net bonds broken]; say if it was."""
     old, row, none = fetch(spins, site), item(table.rows, site), np.uint64(0)
     broken = made = old ^ old
-    for k in range(row, row + table.coordination):
+    for k in range(row, row + coordination(table)):
         colour, bond = fetch(spins, site + item(table.strides, k)), fetch(table.present, k)
         broken = broken + select(colour == old, bond, none)
         made = made + select(colour == new, bond, none)
-    case = broken + np.uint64(table.coordination) - made
-    accepted = luck >> np.uint64(_SPARE_BITS) < _odds(odds, case, table.coordination)
+    case = broken + np.uint64(coordination(table)) - made
+    accepted = luck >> np.uint64(_SPARE_BITS) < _odds(odds, case, table)
     put(spins, site, select(accepted, new, old))
     return accepted

@@ -17,7 +17,7 @@ from sweep.kernels.lanes import put
 from sweep.kernels.local import BATCH, attempts_at_random
 from sweep.kernels.measure import WAVE_SCALE
 from sweep.kernels.simd import Words, high_product, item
-from sweep.kernels.spins import Neighbours, Spins, with_coordination
+from sweep.kernels.spins import Neighbours, Spins, coordination
 
 #: The most bonds of a site on these lattices.
 MOST_BONDS = 6
@@ -44,7 +44,7 @@ class Samples(NamedTuple):
 @inline
 def _unlike(spins: Spins, table: Neighbours, site: int) -> int:
     row, count = item(table.rows, site), 0
-    for k in range(table.coordination):
+    for k in range(coordination(table)):
         count += item(spins, site) ^ item(spins, site + item(table.strides, row + k))
     return count
 
@@ -93,13 +93,13 @@ def _sweep_at_random(spins: Spins, table: Neighbours, growth: Growth, flips: Fli
 
 
 @functools.cache
-def ising_loop(coordination: int, with_clusters: bool) -> Callable[..., None]:
+def ising_loop(z: int, with_clusters: bool) -> Callable[..., None]:
     """The compiled loop of Swendsen-Wang's update, or else of attempts at random sites."""
 
     @kernel
     def run(
         spins: Spins,
-        neighbours: Neighbours,
+        table: Neighbours,
         growth: Growth,
         flips: Flips,
         signs: NDArray[np.int8],
@@ -107,7 +107,7 @@ def ising_loop(coordination: int, with_clusters: bool) -> Callable[..., None]:
         every: int,
         out: Samples,
     ) -> None:
-        table = with_coordination(neighbours, coordination)
+        _ = z  # each length of an unrolled row needs a kernel of its own
         broken = _broken_bonds(spins, table)
         for sample in range(len(out.broken)):
             accepted = 0

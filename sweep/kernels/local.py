@@ -14,7 +14,16 @@ from sweep.kernels.counted import recolour, shifted_colour
 from sweep.kernels.lanes import Lanes, fetch, fma, minus, put, select, times, zeros_like
 from sweep.kernels.random import below, sfc64
 from sweep.kernels.simd import Words, high_product, item
-from sweep.kernels.spins import Magnet, Spins, Vector, by_spin, dot, local_field, polished
+from sweep.kernels.spins import (
+    Magnet,
+    Spins,
+    Vector,
+    by_spin,
+    coordination,
+    dot,
+    local_field,
+    polished,
+)
 
 BATCH = 128  # attempts at random sites whose words are drawn together
 _AXIS_BITS = 22  # of `choice`, for each component of the axis of a turn
@@ -80,7 +89,7 @@ def _colour_gain(spins: Spins, magnet: Magnet, site: int, old: Lanes, new: Lanes
     if magnet.field:
         before = select(old == first, magnet.field, 0.0)
         after = select(new == first, magnet.field, 0.0)
-    for k in range(row, row + table.coordination):
+    for k in range(row, row + coordination(table)):
         colour, coupling = fetch(spins, site + item(table.strides, k)), fetch(table.couplings, k)
         before += select(colour == old, coupling, -0.0)
         after += select(colour == new, coupling, -0.0)

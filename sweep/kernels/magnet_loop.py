@@ -13,7 +13,7 @@ from sweep.kernels.lanes import fetch, put, zeros_like
 from sweep.kernels.local import Heat, overrelax, sweep_at_random, sweep_in_order
 from sweep.kernels.measure import Probes, Sums, measure
 from sweep.kernels.simd import Words
-from sweep.kernels.spins import Magnet, Spins, with_coordination
+from sweep.kernels.spins import Magnet, Spins
 
 #: Sweeps of reflections after each Metropolis sweep of the update "overrelaxed".
 REFLECTIONS = 4
@@ -75,12 +75,12 @@ def _growth(apart: Apart, q: int, chain: int) -> Growth:
 
 @functools.cache
 def magnet_loop(
-    spin: str, in_lanes: bool, update: str, neighbours: int, bonds: int
+    spin: str, in_lanes: bool, update: str, unrolled: tuple[int, int]
 ) -> Callable[..., int]:
     """The compiled loop. It returns the number of spins that Wolff clusters moved.
 
-    Only updates with a sweep in fixed order can run `in_lanes`. The loop serves lattices with
-    so many `neighbours` and `bonds` in a site's rows, or any lattice if those are 0.
+    Only updates with a sweep in fixed order can run `in_lanes`. `unrolled` holds the lengths of the
+    fields of that name in the tables of neighbours and of bonds.
     """
     at_random, reflects = update == "random-site", update == "overrelaxed"
     one_cluster, all_clusters = update == "wolff", update == "swendsen-wang"
@@ -96,10 +96,7 @@ def magnet_loop(
         every: int,
         out: Sums,
     ) -> int:
-        _ = spin  # each kind of spin needs a kernel of its own
-        if neighbours:
-            magnet = Magnet(with_coordination(magnet.neighbours, neighbours), *magnet[1:])
-            probes = Probes(with_coordination(probes.bonds, bonds), *probes[1:])
+        _ = spin, unrolled  # the arguments' types differ with these, and so must the kernel
         spins, random, table = together.spins, together.random, magnet.neighbours
         beta, step, rarity = fetch(together.heat, 0)
         heat, moved = Heat(beta, step, rarity, together.odds), 0

@@ -12,7 +12,7 @@ from sweep.jit import by_type, inline
 from sweep.kernels.lanes import BYTES, Lanes, fetch, fma, matches, put, select, to_real, zeros_like
 from sweep.kernels.simd import LANES, item, splat
 from sweep.kernels.simd import total as sum_of_words
-from sweep.kernels.spins import Magnet, Neighbours, Spins, Vector, by_spin, dot
+from sweep.kernels.spins import Magnet, Neighbours, Spins, Vector, by_spin, coordination, dot
 
 #: The weights of a wave are integers in these units, so that their sums are exact on any CPU.
 WAVE_SCALE = 2**24
@@ -48,7 +48,7 @@ class Sums(NamedTuple):
 def _bonded(spins: Spins, bonds: Neighbours, weights: Any, site: int) -> Vector:
     """The weighted sum of the vectors to which a site's own bonds lead."""
     row, total = item(bonds.rows, site), zeros_like(fetch(spins, site))
-    for k in range(row, row + bonds.coordination):
+    for k in range(row, row + coordination(bonds)):
         total = fma(fetch(weights, k), fetch(spins, site + item(bonds.strides, k)), total)
     return total
 
@@ -119,7 +119,7 @@ def _colour_totals(spins: Spins, magnet: Magnet, bonds: Neighbours, tally: Any) 
     for site in range(len(spins)):
         colour, row = fetch(spins, site), item(bonds.rows, site)
         like = zeros_like(binding)
-        for k in range(row, row + bonds.coordination):
+        for k in range(row, row + coordination(bonds)):
             other = fetch(spins, site + item(bonds.strides, k))
             like += select(other == colour, fetch(bonds.couplings, k), -0.0)
         binding += like

@@ -15,7 +15,7 @@ from sweep.kernels.layout import Layout
 from sweep.kernels.packed import Coins, Counts, Rule, sweeps
 from sweep.kernels.packing import pack, unpack
 from sweep.kernels.simd import Words
-from sweep.kernels.spins import Neighbours, with_coordination
+from sweep.kernels.spins import Neighbours
 
 
 class Sitewise(NamedTuple):
@@ -64,7 +64,7 @@ def packed_loop(rule: Rule, with_clusters: bool, with_structure: bool) -> Callab
             for _ in range(every if with_clusters else 1):
                 count = every
                 if with_clusters:
-                    table, count = with_coordination(sitewise.neighbours, z), sitewise.local_sweeps
+                    table, count = sitewise.neighbours, sitewise.local_sweeps
                     flipped += wolff(spins, table, sitewise.growth, True, sitewise.clusters)
                     pack(spins, layout, bits)
                 tosser, counts = sweeps(bits, layout, coins, tosser, rule, count, by_colour)

@@ -31,7 +31,9 @@ class Neighbours(NamedTuple):
     strides: NDArray[np.int64]
     couplings: NDArray[np.float64]
     present: NDArray[np.uint64]  # 1 for a neighbour, 0 for a missing one
-    coordination: int
+    length: int  # of a row
+    #: Empty, or of that length. Then it is part of the type, and loops over a row are unrolled.
+    unrolled: tuple[int, ...]
 
 
 class Magnet(NamedTuple):
@@ -61,9 +63,9 @@ def by_spin(colours: Any, *vectors: Any) -> Callable[..., Any]:
 
 
 @inline
-def with_coordination(table: Neighbours, coordination: int) -> Neighbours:
-    """Given a constant, this lets the compiler unroll the loops over neighbours."""
-    return Neighbours(table.rows, table.strides, table.couplings, table.present, coordination)
+def coordination(table: Neighbours) -> int:
+    """The entries of a row that count."""
+    return len(table.unrolled) or table.length
 
 
 dot = by_spin(
@@ -92,6 +94,6 @@ def local_field(spins: Spins, magnet: Magnet, site: int) -> Vector:
     """The external field, plus Σ J s over a site's neighbours."""
     table = magnet.neighbours
     row, field = item(table.rows, site), along_first(fetch(spins, site), magnet.field)
-    for k in range(row, row + table.coordination):
+    for k in range(row, row + coordination(table)):
         field = fma(fetch(table.couplings, k), fetch(spins, site + item(table.strides, k)), field)
     return field

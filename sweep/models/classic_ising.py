@@ -42,12 +42,16 @@ def start(spin: Spin, p: Parameters, start: str, rng: np.random.Generator) -> tu
 def advance(arrays: tuple[NDArray[Any], ...], p: Parameters, every: int, out: Named) -> int:
     """Fill `out`, and return the number of spins that Wolff clusters flipped."""
     state, flip_coins, lattice = State(*arrays[:-1]), arrays[-1], lattice_of(p)
+    if p.update == "metropolis" and not p.correlation_length:
+        return packed_ising.advance(
+            state.spins.ravel(), flip_coins, lattice, _couplings(p), every, out
+        )
     up, flipped = (state.spins.ravel() > 0).view(np.uint8), 0
     if _is_gauged(p):
         up ^= lattice.parity().ravel()
         out = Named(out, M=out.M_staggered, M_staggered=out.M)
     if p.update in magnet_chain.IN_ORDER:
-        steps = _sitewise(state, p) if p.update == "wolff" or p.correlation_length else None
+        steps = _sitewise(state, p)
         flipped = packed_ising.advance(up, flip_coins, lattice, _couplings(p), every, out, steps)
     else:
         _site_by_site(up, state, p, every, out)
@@ -86,7 +90,7 @@ def _site_by_site(
 ) -> None:
     lattice, (table, growth, waves, _, _) = lattice_of(p), _sitewise(state, p)
     z, counts = lattice.coordination, np.empty(len(out.E), np.int64)
-    bonds = np.count_nonzero(table.couplings.reshape(-1, z), axis=1).repeat(z)
+    bonds = table.present.reshape(-1, z).sum(axis=1, dtype=np.int64).repeat(z)
     flips = Flips(bonds, _couplings(p).flip_odds(MOST_BONDS), np.empty(2 * BATCH, np.uint64))
     staggered, structure = out.get("M_staggered", out.M[:0]), out.get("S", np.empty(0))
     signs = (
@@ -104,7 +108,8 @@ def _site_by_site(
 @functools.lru_cache(maxsize=2)
 def _neighbours(lattice: Lattice) -> Neighbours:
     """A byte for each site's row stays in the CPU's cache where four would not."""
-    return magnet_tables.neighbours(lattice, np.ones(len(lattice.cell.bonds)), np.uint8)
+    table = magnet_tables.neighbours(lattice, np.ones(len(lattice.cell.bonds)), np.uint8)
+    return table._replace(unrolled=(0,) * table.length)
 
 
 @functools.lru_cache(maxsize=2)

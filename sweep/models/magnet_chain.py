@@ -29,8 +29,6 @@ from sweep.models.spin import Spin
 IN_ORDER = ("metropolis", "overrelaxed", "wolff")
 # Above this, a chain runs alone: a bundle of Heisenberg chains would need over a gigabyte.
 _MOST_SITES_IN_LANES = 2**21
-# Compiling takes a few seconds and gains about a third, so tiny lattices all share one loop.
-_FEWEST_SITES_TO_UNROLL = 64
 # Turns of this size over √(β × the strongest local field) are accepted about half the time at low
 # temperature. Those of the largest size forget all at β = 0.
 _STEP, _LARGEST_STEP = 1.7, 2.0
@@ -96,7 +94,8 @@ def advance(spin: Spin, walkers: Sequence[Walker], every: int) -> int:
     )
     samples = len(walkers[0].out.M)
     sums = Sums(*np.empty((len(Sums._fields), samples, *lanes)))
-    loop = magnet_loop(spin.name, bool(lanes), p.update, *_unrolling(magnet, probes))
+    unrolled = len(magnet.neighbours.unrolled), len(probes.bonds.unrolled)
+    loop = magnet_loop(spin.name, bool(lanes), p.update, unrolled)
     moved = loop(magnet, probes, together, apart, spin_views, random_views, every, sums)
 
     for lane, (walker, state) in enumerate(zip(walkers, states, strict=True)):
@@ -104,12 +103,6 @@ def advance(spin: Spin, walkers: Sequence[Walker], every: int) -> int:
         state.random[:], state.coins[:] = random[lane], apart.coins[lane]
         _record(spin, walker, Sums(*(x[:, lane] for x in sums)) if lanes else sums, every)
     return moved
-
-
-def _unrolling(magnet: Magnet, probes: Probes) -> tuple[int, int]:
-    """The neighbours and bonds of a site, if a loop is worth compiling for just those numbers."""
-    counts = magnet.neighbours.coordination, probes.bonds.coordination
-    return counts if len(magnet.order) >= _FEWEST_SITES_TO_UNROLL else (0, 0)
 
 
 def _columns(rows: Any, lanes: tuple[int, ...]) -> NDArray[Any]:

@@ -17,6 +17,9 @@ from sweep.lattices.lattice import Lattice
 # A sweep takes so many like sites of alternate cells in a row. They are seldom neighbours, so the
 # CPU works on several at once, and they are few enough to be in its cache when the others follow.
 _RUN = 32
+# Unrolling the loops over neighbours gains up to half, but each length needs seconds of compiling.
+# So tiny lattices share one kernel, as do those with rows too long to gain.
+_FEWEST_UNROLLED, _LONGEST_UNROLLED = 64, 26
 
 
 class _Surroundings(NamedTuple):
@@ -52,9 +55,12 @@ def bonds(lattice: Lattice, weights: Any, directed: bool = False) -> Neighbours:
     return _table(_rows(lattice, np.int32), strides, signed, max(loads))
 
 
-def _table(rows: NDArray[Any], strides: Any, weights: Any, coordination: int) -> Neighbours:
+def _table(rows: NDArray[Any], strides: Any, weights: Any, length: int) -> Neighbours:
     present = (strides != 0).astype(np.uint64)
-    return Neighbours(rows, strides.ravel(), weights.ravel(), present.ravel(), coordination)
+    unrolled = (
+        (0,) * length if len(rows) >= _FEWEST_UNROLLED and length <= _LONGEST_UNROLLED else ()
+    )
+    return Neighbours(rows, strides.ravel(), weights.ravel(), present.ravel(), length, unrolled)
 
 
 @functools.lru_cache(maxsize=2)
