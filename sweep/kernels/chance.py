@@ -4,8 +4,6 @@ The test is log u < x for a uniform u. The logarithm does not depend on the spin
 it out while it waits for them. A rough value settles all but about one decision in 1,000.
 """
 
-from typing import Any
-
 import numpy as np
 
 from sweep.jit import inline
@@ -21,22 +19,23 @@ _TERMS = 17
 
 
 @inline
-def uniform_of(word: Lanes) -> Lanes:
-    """The top 52 bits of a random word, as the middle of one of 2⁵² parts of (0, 1)."""
-    return from_bits(word >> np.uint64(12) | _ONE) - (1 - 2.0**-53)
+def from_one_to_two(word: Lanes) -> Lanes:
+    """1 plus the top 52 bits of a word, read as a binary fraction."""
+    return from_bits(word >> np.uint64(12) | _ONE)
 
 
 @inline
-def whole_of(word: Lanes, offset: Any) -> Lanes:
-    """A word below 2⁵² as a real, less `offset`. Only AVX-512 has an instruction for that."""
-    return from_bits(word | _WHOLE) - (2.0**52 + offset)
+def uniform_of(word: Lanes) -> Lanes:
+    """The middle of one of 2⁵² equal parts of (0, 1), from a random word."""
+    return from_one_to_two(word) - (1 - 2.0**-53)
 
 
 @inline
 def _split(u: Lanes) -> tuple[Lanes, Lanes]:
     """The n and m of u = 2ⁿ m, with m from 1 to 2."""
     bits = to_bits(u)
-    return whole_of(bits >> np.uint64(52), _EXPONENT_BIAS), from_bits(bits & _MANTISSA | _ONE)
+    exponent = from_bits(bits >> np.uint64(52) | _WHOLE) - (2.0**52 + _EXPONENT_BIAS)
+    return exponent, from_bits(bits & _MANTISSA | _ONE)
 
 
 @inline

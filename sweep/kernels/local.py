@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sweep.jit import inline
-from sweep.kernels.chance import is_below_exp, uniform_of, whole_of
+from sweep.kernels.chance import from_one_to_two, is_below_exp, uniform_of
 from sweep.kernels.coins import fair_words
 from sweep.kernels.counted import recolour, shifted_colour
 from sweep.kernels.lanes import Lanes, fetch, fma, minus, put, select, times, zeros_like
@@ -26,7 +26,7 @@ from sweep.kernels.spins import (
 )
 
 BATCH = 128  # attempts at random sites whose words are drawn together
-_AXIS_BITS = 22  # of `choice`, for each component of the axis of a turn
+_AXIS_BITS = 21  # of `choice`, for each component of the axis of a turn
 _WEAKEST = 1e-200  # the square of a local field that is too weak to reflect a spin about
 
 
@@ -47,31 +47,33 @@ def _other_colour(old: Any, choice: Any, q: int) -> Any:
 
 
 @inline
-def _axis_component(choice: Lanes, first_bit: int, heat: Heat) -> Lanes:
-    """A point of a fine grid within ±`step`. Its odd coordinates make it symmetric about 0."""
-    half = np.uint64(2 ** (_AXIS_BITS - 1))
-    bits = (choice >> np.uint64(first_bit) & np.uint64(2**_AXIS_BITS - 1) ^ half) | np.uint64(1)
-    return whole_of(bits, half) * (heat.step * (1 / half))
+def _axis_component(choice: Lanes, used: int, heat: Heat) -> Lanes:
+    """A number within ±`step`, from the bits after the first `used`. All bits inverted negate it."""
+    middle = 1.5 - 2.0 ** (used - 65)
+    return fma(from_one_to_two(choice << np.uint64(used)), 2.0 * heat.step, -2 * middle * heat.step)
 
 
 @inline
-def _cross(a: Vector, b: Vector) -> Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+def _cross(a: Vector, b: Vector, plus: Vector) -> Vector:
+    """a × b + plus."""
+    a_next, b_next = (a[1], a[2], a[0]), (b[1], b[2], b[0])
+    a_last, b_last = (a[2], a[0], a[1]), (b[2], b[0], b[1])
+    return fma(a_next, b_last, fma(times(-1.0, a_last), b_next, plus))
 
 
 # Cayley's rotation about t, by the angle 2 arctan |t|. Its inverse is that about -t, which is as
 # likely, so the proposal is symmetric.
 def _turn_in_plane(old: Vector, choice: Lanes, _: Magnet, heat: Heat) -> Vector:
     t = _axis_component(choice, 0, heat)
-    change = minus(times((-1.0, 1.0), (old[1], old[0])), times(t, old))
+    change = fma(-1.0 * t, old, (-1.0 * old[1], old[0]))
     return polished(fma((t + t) / fma(t, t, 1.0), change, old))
 
 
 def _turn_in_space(old: Vector, choice: Lanes, _: Magnet, heat: Heat) -> Vector:
-    x, y = _axis_component(choice, 42, heat), _axis_component(choice, 21, heat)
-    t = x, y, _axis_component(choice, 0, heat)
-    across = _cross(t, old)
-    return polished(fma(2.0 / (dot(t, t) + 1.0), fma(1.0, _cross(t, across), across), old))
+    x, y = _axis_component(choice, 0, heat), _axis_component(choice, _AXIS_BITS, heat)
+    t = x, y, _axis_component(choice, 2 * _AXIS_BITS, heat)
+    across = _cross(t, old, (-0.0, -0.0, -0.0))
+    return polished(fma(2.0 / (dot(t, t) + 1.0), _cross(t, across, across), old))
 
 
 _propose = by_spin(
@@ -155,35 +157,38 @@ def _next_word(generator: Any) -> Any:
     return word, (a, b, c, counter + np.uint64(1))
 
 
-def _next_colour(spins: Spins, magnet: Magnet, heat: Heat, site: int, generator: Any) -> Any:
+def _one_word(_: Spins, generator: Any) -> Any:
     word, generator = _next_word(generator)
-    new = shifted_colour(fetch(spins, site), word, magnet.q)
-    return _attempt(spins, magnet, heat, site, new, word), generator
+    return word, word, generator
 
 
-def _next_flip(spins: Spins, magnet: Magnet, heat: Heat, site: int, generator: Any) -> Any:
-    luck, generator = _next_word(generator)
-    return _attempt(spins, magnet, heat, site, times(-1.0, fetch(spins, site)), luck), generator
-
-
-def _next_turn(spins: Spins, magnet: Magnet, heat: Heat, site: int, generator: Any) -> Any:
-    luck, generator = _next_word(generator)
+def _two_words(_: Spins, generator: Any) -> Any:
     choice, generator = _next_word(generator)
-    new = _propose(fetch(spins, site), choice, magnet, heat)
-    return _attempt(spins, magnet, heat, site, new, luck), generator
+    luck, generator = _next_word(generator)
+    return choice, luck, generator
 
 
-# An attempt with as few words from the generator as will do.
-_next_attempt = by_spin(_next_colour, _next_flip, _next_turn)
+# In a sweep in fixed order, a discrete spin's choice comes from the bits that its luck leaves over.
+_draw = by_spin(_one_word, _one_word, _two_words)
+_propose_in_order = by_spin(
+    lambda old, choice, magnet, heat: shifted_colour(old, choice, magnet.q),
+    lambda old, choice, magnet, heat: _propose(old, choice, magnet, heat),
+)
 
 
 @inline
 def sweep_in_order(spins: Spins, random: Words, magnet: Magnet, heat: Heat) -> Lanes:
-    """Attempt a move at every site, and return how many were made."""
-    generator, accepted = fetch(random, 0), zeros_like(heat.beta)
+    """Attempt a move at every site, and return how many were made.
+
+    Words are drawn one site ahead, so that no attempt waits for them.
+    """
+    accepted = zeros_like(heat.beta)
+    choice, luck, generator = _draw(spins, fetch(random, 0))
     for k in range(len(spins)):
-        made, generator = _next_attempt(spins, magnet, heat, item(magnet.order, k), generator)
-        accepted += select(made, 1.0, -0.0)
+        site, following = item(magnet.order, k), _draw(spins, generator)
+        new = _propose_in_order(fetch(spins, site), choice, magnet, heat)
+        accepted += select(_attempt(spins, magnet, heat, site, new, luck), 1.0, -0.0)
+        choice, luck, generator = following
     put(random, 0, generator)
     return accepted
 

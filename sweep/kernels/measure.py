@@ -54,13 +54,18 @@ def _bonded(spins: Spins, bonds: Neighbours, weights: Any, site: int) -> Vector:
 
 
 def _vector_totals(spins: Spins, magnet: Magnet, bonds: Neighbours, _: Any) -> Any:
-    total = zeros_like(fetch(spins, 0))
-    binding = easy = total[0]
+    total = products = zeros_like(fetch(spins, 0))
+    easy = total[0]
     for site in range(len(spins)):
         spin = fetch(spins, site)
-        binding += dot(spin, _bonded(spins, bonds, bonds.couplings, site))
-        easy, total = easy + spin[-1] * spin[-1], fma(1.0, spin, total)
-    return binding + magnet.anisotropy * easy, total[0], dot(total, total)
+        products = fma(spin, _bonded(spins, bonds, bonds.couplings, site), products)
+        total = fma(1.0, spin, total)
+        if magnet.anisotropy:
+            easy = fma(spin[-1], spin[-1], easy)
+    binding = magnet.anisotropy * easy
+    for product in products:
+        binding += product
+    return binding, total[0], dot(total, total)
 
 
 @inline
