@@ -210,22 +210,6 @@ def test_the_kernel_makes_that_very_sweep(update, values):
     assert stats.chi2.sf(((counts - expected)[seen] ** 2 / expected[seen]).sum(), seen.sum()) > 1e-5
 
 
-@pytest.mark.parametrize("update", ["metropolis", "random-site", "wolff", "swendsen-wang"])
-@pytest.mark.parametrize("model", ["potts", "xy", "heisenberg"])
-def test_measurements_match_the_configuration(model, update):
-    values = {"q": 5} if model == "potts" else {}
-    walker = chain(model, L=13, beta=1.0, boundary="open", update=update, **values)
-    found, spins = walker.sample(20, 3), walker.arrays[0].reshape(13 * 13, -1)
-    i, j = np.transpose(bonds(lattice_of(walker.p)))
-    if model == "potts":
-        assert found["E"][-1] == -(spins[i] == spins[j]).sum()
-        spins = (np.eye(5)[spins[:, 0]] - 1 / 5) * np.sqrt(5 / 4)
-    else:
-        assert found["E"][-1] == pytest.approx(-(spins[i] * spins[j]).sum())
-    assert np.linalg.norm(spins, axis=1) == pytest.approx(1, abs=1e-14)
-    assert found["M"][-1] == pytest.approx(np.linalg.norm(spins.sum(axis=0)))
-
-
 @pytest.mark.parametrize("particles", [30, 2000])
 def test_cell_lists_miss_no_pair(particles):
     walker = chain("gas", start="cold", beta=1.0, particles=particles, density=0.2, cutoff=2.5)

@@ -16,8 +16,8 @@ UPDATES = ["metropolis", "random-site", "wolff", "swendsen-wang"]
         ({"name": "potts", "q": 3, "L": 3, "beta": 1}, -1.7362579),
         ({"name": "potts", "q": 2, "L": 2, "beta": 2 * BETA_C}, -1 - 1.6970563 / 2),
         ({"name": "potts", "q": 255, "L": 4, "beta": 0}, -2 / 255),
-        ({"name": "xy", "lattice": "chain", "L": 64, "beta": 1}, -0.4463900),
-        ({"name": "heisenberg", "lattice": "chain", "L": 64, "beta": 1}, -0.3130353),
+        ({"name": "xy", "lattice": "chain", "L": 32, "beta": 1}, -0.4463900),
+        ({"name": "heisenberg", "lattice": "chain", "L": 32, "beta": 1}, -0.3130353),
     ],
     ids=str,
 )

@@ -48,7 +48,7 @@ def _other_colour(old: Any, choice: Any, q: int) -> Any:
 
 @inline
 def _axis_component(choice: Lanes, used: int, heat: Heat) -> Lanes:
-    """A number within ±`step`, from the bits after the first `used`. All bits inverted negate it."""
+    """A number within ±`step`, from the bits after the first `used`. Inverting them negates it."""
     middle = 1.5 - 2.0 ** (used - 65)
     return fma(from_one_to_two(choice << np.uint64(used)), 2.0 * heat.step, -2 * middle * heat.step)
 
