@@ -7,6 +7,7 @@ The digests of stream 1 were made by version 0.1.0. This prints the digests of t
 """
 
 import hashlib
+import itertools
 import json
 import os
 import subprocess
@@ -15,6 +16,7 @@ import sys
 import numpy as np
 import pytest
 
+from sweep.lattices.lattice import BOUNDARIES
 from tests.helpers import ROOT, chain
 
 PINS = ROOT / "tests/data/streams.json"
@@ -42,6 +44,32 @@ VARIANTS = [
     {"correlation_length": True, "update": "wolff"},
     {"correlation_length": True, "update": "random-site"},
 ]
+OTHER_MAGNETS = {"potts": {"q": 3}, "xy": {}, "heisenberg": {}}
+CRYSTALS = "kagome", "bcc", "fcc", "diamond", "pyrochlore"
+COUPLINGS = [
+    ("ising", {"J2": -0.3, "field": 0.1}),
+    ("ising", {"J2": 0.3, "acceptance": "barker"}),
+    ("potts", {"q": 3, "J2": -0.3, "field": 0.1}),
+    ("potts", {"q": 3, "J2": 0.3, "update": "wolff"}),
+    ("xy", {"coupling": -1.0, "field": 0.1, "anisotropy": 0.2, "update": "overrelaxed"}),
+    ("heisenberg", {"J2": -0.3, "field": 0.1, "anisotropy": 0.2, "update": "overrelaxed"}),
+]
+
+
+def lanes_cases():
+    """Every magnet, update, lattice and boundary that the packed kernel's cases leave out."""
+    for model, values in {"ising": {}, **OTHER_MAGNETS}.items():
+        updates = (*UPDATES, "overrelaxed") if model in ROUNDED else UPDATES
+        boundaries = BOUNDARIES[:2] if model == "potts" else BOUNDARIES
+        for name, edges, update in itertools.product([*LATTICES, *CRYSTALS], boundaries, updates):
+            if model != "ising" or name in CRYSTALS or edges == "antiperiodic":
+                sizes = [2] if name in ("diamond", "pyrochlore") else [3]
+                place = {"lattice": name, "boundary": edges, "update": update}
+                yield model, values | place | {"beta": 0.4, "L": sizes}
+
+
+# The last digits of these models' numbers depend on the machine's mathematical library.
+ROUNDED = {"gas", "gaussian", "xy", "heisenberg"}
 # A case is a model and its parameters. A list of sizes stands for one chain of each size.
 CASES = [
     *(
@@ -57,13 +85,14 @@ CASES = [
     ("gaussian", {"acceptance": "barker"}),
     ("two-spin", {"p": 0.3}),
     ("markov", {"matrix": ((0.5, 0.5, 0), (0.25, 0.5, 0.25), (0, 0.5, 0.5)), "values": (0, 1, 4)}),
+    *lanes_cases(),
+    *((model, values | {"beta": 0.6, "L": [5]}) for model, values in COUPLINGS),
 ]
 ON_A_GENERIC_CPU = [
     *(("ising", {"beta": 0.44, "L": [10, 33], "update": update}) for update in UPDATES),
     ("ising", {"beta": 0.22, "L": [9, 18], "lattice": "cubic", "correlation_length": True}),
+    *((model, values | {"beta": 0.6, "L": [5]}) for model, values in COUPLINGS[:4:2]),
 ]
-# The last digits of these models' numbers depend on the machine's mathematical library.
-ROUNDED = {"gas", "gaussian"}
 
 
 def label(model, values):
