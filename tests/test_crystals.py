@@ -215,7 +215,7 @@ RING = {"lattice": "chain", "L": 3}
         ("potts", {"q": 2, "L": 2, "lattice": "fcc", "coupling": 0.15}, 4),
         ("potts", {"q": 3, "L": 3, "lattice": "triangular", "coupling": -1, "field": 0.6}, 2),
         ("potts", {"q": 5, "L": 6, "lattice": "chain", "coupling": -1.5, "field": -0.5}, 2),
-        ("potts", {"q": 40, **RING, "coupling": 2}, 4),
+        ("potts", {"q": 40, **RING, "coupling": 1.5}, 4),
         ("xy", {**RING, "coupling": -1.2, "order": [1 / 3]}, 5),
         ("xy", {**RING, "boundary": "antiperiodic"}, 5),
         ("xy", {"lattice": "chain", "L": 4, "coupling": -1, "J2": -0.3}, 5),

@@ -61,8 +61,8 @@ def _vector_site(spins: Spins, growth: Growth, _: bool, site: int, axis: Any, at
 
 @inline
 def _holds(random: Words, cost: float) -> int:
-    """1 with the probability 1 - exp(-cost), if that is positive."""
-    return int(cost > 0 and not is_below_exp(uniform_of(word(random)), -cost))
+    """1 with the probability 1 - exp(-cost), if that is positive. A branch would be slower."""
+    return int(cost > 0) & int(not is_below_exp(uniform_of(word(random)), -cost))
 
 
 def _colour_joins(
