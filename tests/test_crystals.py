@@ -271,7 +271,7 @@ def test_helicity_is_the_curvature_of_the_free_energy(values):
 def test_helicity_at_the_transition_and_reweighted_to_it(run):
     """The values are Hasenbusch's, cond-mat/0502556; their errors are far below ours."""
     beta, model = 1.1199, {"name": "xy", "L": 16, "update": "overrelaxed", "helicity": True}
-    found = run(model | {"correlation_length": True}, {"beta": beta}, sweeps=4e4)
+    found = run(model | {"correlation_length": True, "beta": beta}, sweeps=4e4)
     assert_agrees(found, helicity=0.72536 / beta, xi=16 * 0.79953, m2=133.011 / 256)
     run(model, {"beta": [1.09, 1.15]}, store="s.zarr", sweeps=2e4)
     between = sweep.reweight("s.zarr", beta=[beta])
@@ -280,7 +280,7 @@ def test_helicity_at_the_transition_and_reweighted_to_it(run):
 
 
 def test_neel_order_of_vectors_has_the_ferromagnet_s_correlation_length():
-    chain = {"lattice": "chain", "L": 32, "beta": 1.5, "correlation_length": True}
+    chain = {"lattice": "chain", "L": 12, "beta": 1.5, "correlation_length": True}
     like = 1 / np.tanh(1.5) - 1 / 1.5
     for more in {}, {"coupling": -1}, {"coupling": -1, "order": [0.5]}:
         assert_near(simulate("heisenberg", **chain | more), {"xi": np.sqrt(like) / (1 - like)})
