@@ -44,6 +44,8 @@ def bin_chain(
     size = 1
     while samples // size > most:
         size *= 2
+    if size == 1:
+        return _unbinned(np.hstack([np.array(observe(b), np.float64) for b in _blocks(pieces)]))
     inner = min(size, BLOCK)
     bins, late, tail, done = [], [], [], 0
     for block in _blocks(pieces):
@@ -52,15 +54,25 @@ def bin_chain(
         if (skip := max(samples // 2 - done, 0)) < count:
             late.append(observed.moments(skip))
         done += count
-        if size > 1 and samples - done < BLOCK:
-            tail.append(observed.means(1))
+        if samples - done < BLOCK:
+            tail.append(np.array(observed.given))
         del observed  # the next block then takes the same memory, which is in the cache
 
     fine, factor = np.concatenate(bins, axis=1), size // inner
-    recent = np.hstack([fine[:, :0], *tail])[:, -BLOCK:]
+    recent = np.hstack(tail)[:, -BLOCK:]
     rest = inner * fine[:, fine.shape[1] // factor * factor :].sum(axis=1)
     rest += recent[:, recent.shape[1] - samples % inner :].sum(axis=1)
     return Binned(size, halve(fine, factor), samples, rest, *merge_moments(late), recent)
+
+
+def _unbinned(values: Floats) -> Binned:
+    """A short chain, all at once."""
+    samples, last = values.shape[1], values[:, -1]
+    late = values[:, samples // 2 :] - last[:, None]
+    mean = late.sum(axis=1) / late.shape[1]
+    late -= mean[:, None]
+    moments = late.shape[1], mean + last, late @ late.T
+    return Binned(1, values, samples, np.zeros_like(last), *moments, values[:, :0])
 
 
 class _Shifted(NamedTuple):
@@ -84,8 +96,6 @@ class _Shifted(NamedTuple):
 
     def means(self, size: int) -> Floats:
         """The means of the whole bins of a size."""
-        if size == 1:
-            return np.array(self.given)
         weights, whole = _equal_weights(size), len(self.rows[0]) // size * size
         means = np.array([x[:whole].reshape(-1, size) @ weights for x in self.rows])
         return np.asarray(means + self.shift[:, None])

@@ -21,7 +21,7 @@ COMPRESSOR: dict[str, Any] = {"cname": "lz4", "clevel": 5, "shuffle": "bitshuffl
 
 def fill_value(dtype: DTypeLike) -> Any:
     """What stands for a sample that was never written."""
-    return np.nan if np.dtype(dtype).kind == "f" else int(np.iinfo(np.int32).min)
+    return np.nan if np.dtype(dtype).kind == "f" else -(2**31)
 
 
 def encode(values: NDArray[Any]) -> bytes:
