@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that ``--help`` is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -210,6 +211,7 @@ def main() -> NoReturn:
     signals = Signals()
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     gc.set_threshold(100_000)  # for a quicker start
+    atexit.register(gc.freeze)  # and end: Python would spend half a second looking for garbage
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are too small to gain
     try:
         app(prog_name="sweep")
