@@ -1,5 +1,6 @@
 """Results as text, CSV and JSON. Functions named ``show_`` print, and return the exit status."""
 
+import itertools
 import json
 import math
 import sys
@@ -125,8 +126,11 @@ def show_analyses(found: Mapping[str, "Analysis"], as_json: bool) -> int:
 
 
 def _print(table: pd.DataFrame) -> None:
-    padded = table.rename(columns=" {}".format).map(" {}".format)
-    print(padded.to_string(index=False), flush=True)
+    """Line by line: for a large table, `to_string` takes hundreds of megabytes."""
+    widths = [1 + max(map(len, map(format, [name, *table[name]]))) for name in table]
+    for row in itertools.chain([table.columns], table.itertuples(index=False, name=None)):
+        print(*(format(cell).rjust(width) for cell, width in zip(row, widths, strict=True)))
+    sys.stdout.flush()
 
 
 def note(text: str) -> None:
