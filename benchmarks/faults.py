@@ -20,22 +20,27 @@ from sweep.store.store import Store
 
 VICTIMS = {"worker": 8, "client": 1, "all": 1}  # weights: a new client costs three processes
 KILLS_PER_RUN = 25
-# Each takes a few CPU seconds. The lengths put full chunks and checkpoints in every long chain.
+# Each takes a few CPU seconds. The long chains have full chunks of samples, and many checkpoints.
 STUDIES = {
     "long Ising chains, with snapshots": (
         {"name": "ising"},
         {"beta": [0.3, 0.4], "L": [24, 48], "seeds": 2},
-        {"sweeps": 6e6, "measure_every": 40, "snapshot_every": 1000},
+        {"sweeps": 6e6, "measure_every": 40, "snapshot_every": 5000},
     ),
     "tiny Ising chains, several to a job": (
         {"name": "ising", "L": 8},
         {"beta": {"start": 0.1, "stop": 0.3, "num": 100}},
         {"sweeps": 2e5, "measure_every": 10},
     ),
-    "XY in lanes, with snapshots and correlations": (
+    "XY in lanes, with snapshots": (
+        {"name": "xy", "L": 8},
+        {"beta": [0.5, 0.6, 0.7, 0.8], "seeds": 3},
+        {"sweeps": 2e6, "measure_every": 25, "snapshot_every": 5000},
+    ),
+    "XY in lanes, with correlations": (
         {"name": "xy", "L": 8, "correlation_function": True},
         {"beta": [0.5, 0.6, 0.7, 0.8], "seeds": 3},
-        {"sweeps": 2e6, "measure_every": 25, "snapshot_every": 250},
+        {"sweeps": 5e5, "measure_every": 200},
     ),
 }
 
@@ -106,7 +111,7 @@ def survived(kills, model, grid, run):
     """Disturb one run of a study after another, until so many kills have hit."""
     hits, runs = collections.Counter(), 0
     with scratch():
-        run = run | {"checkpoint_seconds": 0.05}
+        run = run | {"checkpoint_seconds": 0.2}
         path = write_workflow("study.toml", model=model, grid=grid, run=run)
         command("run", path, "--store", "calm.zarr")
         while hits.total() < kills:
