@@ -12,8 +12,8 @@ _TOO_SHORT = {
     "events": "A few rare events or large weights carry the variance: run about {length}.",
     "frozen": "Nothing fluctuates, so there is no error to give: run at least {length}.",
     "undefined": (
-        "No result is a finite number. If rare events or large weights can explain that, "
-        "run at least {length}."
+        "No result is a finite number: check that every observable is. If rare events or large "
+        "weights explain it, run at least {length}."
     ),
     "nothing": "No samples are left after the cut: discard less, or run longer.",
     "discard": 'The start still shows after the cut: discard more, or use discard = "auto".',
