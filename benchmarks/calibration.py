@@ -162,6 +162,7 @@ def record_of(found, names, lengths):
         names=names,
         sweeps=max(lengths.values()),
         arrays=None,
+        widening=tuple(found.widening),
     )
 
 

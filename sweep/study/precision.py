@@ -25,8 +25,7 @@ _LEAST_UNTRUSTED_SHORTFALL = 2.0
 # biases its value by about its skewness times its error, and running on regardless dilutes it.
 _RUN_ON = 2
 _SHORT_TAUS = 2000  # in all; from here on, the bias under a light tail is below 0.1 errors
-_HEAVY_TAIL = 2  # error² over what blocking alone gives: the tail term has taken over
-_PLATEAU_LEVELS = 4  # the deepest of the blocking table, whose bins are like the jackknife's
+_HEAVY_TAIL = math.sqrt(2)  # the widening of an error of which the tail term is half
 
 # When to give up on a point that gets nowhere, in steps that each make it `LONGER`.
 _PATIENCE = 4  # a 64-fold growth, ...
@@ -108,10 +107,9 @@ class Climber:
 
     def _may_be_lucky(self, record: Record) -> bool:
         """Whether the run is short, or a goal's tail heavy, enough for stopping now to bias it."""
-        goals = list(self._goals(record).values())
+        goals = self._goals(record).values()
         every = record.sweeps / min(record.lengths[member] for member in record.used)
         samples = len(record.used) * (record.sweeps - record.discarded) / every
         tau = np.nanmax(record.tau / every, initial=UNCORRELATED)
-        plateau = np.median(record.blocking[goals, 1, -_PLATEAU_LEVELS:], axis=1)
-        heavy = samples * record.error[goals] ** 2 > _HEAVY_TAIL * plateau
-        return bool(goals and (samples < _SHORT_TAUS * tau or heavy.any()))
+        heavy = any(record.widening[k] > _HEAVY_TAIL for k in goals)
+        return bool(goals and (samples < _SHORT_TAUS * tau or heavy))
