@@ -1,8 +1,8 @@
 """The packed Ising kernel, in attempted updates per ns on one core, measuring after every sweep.
 
 It runs at β_c beside the baseline in probe.py, the peers, and the limit that its random bits set.
-The table of targets has sizes that the kernel was not tuned on. The tables are then
-made again with numba held to AVX2.
+The table of targets has sizes that the kernel was not tuned on. The tables are then made again
+with numba held to AVX2.
 """
 
 import itertools
@@ -90,9 +90,8 @@ def tosses_per_sweep(lattice, sweeps=64):
 
 def target_rows(target, name, boundary, sizes):
     """The last column is the ratio of a kernel that drew its fair bits and did nothing else."""
-    runs = {
-        L: sampler("ising", lattice=name, L=L, boundary=boundary, beta=BETA_C[name]) for L in sizes
-    }
+    values = {"lattice": name, "boundary": boundary, "beta": BETA_C[name]}
+    runs = {L: sampler("ising", L=L, **values) for L in sizes}
     square = sampler("ising", L=64, beta=BETA_C["square"])
     times = race(runs | {"square": square, "toss": random_bits(1)})
     for L in sizes:

@@ -123,7 +123,10 @@ def _count(k: int, bonds: Vector, broken: Any, flip: Vector, layout: Layout, las
 def _next_coins(
     tosser: Tosser, coins: Coins, words: int, planes: int, wanted: int
 ) -> tuple[Tosser, int]:
-    """The slot of `words` unused words of coins. Visits to part of a vector share the second."""
+    """Find `words` unused words of coins, and return where they start within each plane.
+
+    A visit to a whole vector tosses into the first slot. Shorter visits share the second.
+    """
     if words == LANES:
         return toss(tosser, coins.changes, coins.state, planes, 0, wanted), 0
     used = item(coins.state, CURSOR)
@@ -153,7 +156,7 @@ def sweeps(
             words, missing, wanted = item(recipes, recipe + WORDS), 0, ALL_PLANES
             if rule.open_edges:
                 missing = item(recipes, recipe + MISSING)
-                if visit != layout.last_whole:  # whose coins stay in the state, and are saved
+                if visit != layout.last_whole:  # that one's coins are saved with the state
                     wanted = item(coins.wanted, missing)
             tosser, slot = _next_coins(tosser, coins, words, rule.planes, wanted)
 

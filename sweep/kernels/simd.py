@@ -27,7 +27,12 @@ _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, LANES)
 _BYTE_PAIRS = ir.VectorType(ir.IntType(16), 4 * LANES)
 _FLAGS = ir.VectorType(ir.IntType(1), 4 * LANES)
-VectorType: Any = type("VectorType", (types.Type,), {"__module__": __name__})
+
+
+class VectorType(types.Type):  # type: ignore[misc]
+    """The numba type of a vector."""
+
+
 _vector = VectorType("Vector")
 numba.extending.register_model(VectorType)(
     lambda manager, kind: numba.extending.models.PrimitiveModel(manager, kind, _VECTOR)
