@@ -4,6 +4,8 @@ An up spin is 1, and a down spin 0 or -1. The sites of a row go to two strings i
 of bytes fills 32 bits of each. The last few sites, where no vector fits, are copied one by one.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,15 +38,15 @@ def _put(bits: Words, at: int, run: int, length: int) -> None:
 
 
 @inline
-def _get(bits: Words, at: int) -> int:
+def _get(bits: Words, at: int) -> Any:
     """The 64 bits from bit `at` on."""
     low, high, shift = np.uint64(item(bits, at >> 6)), item(bits, (at >> 6) + 1), at & 63
-    return int(np.int64(low >> np.uint64(shift)) | high << 1 << (63 - shift))
+    return (np.int64(low >> np.uint64(shift)) | high << 1 << (63 - shift))
 
 
 @inline
-def _bit(layout: Layout, row: int, along: int) -> int:
-    return int(item(layout.rows, 2 * row + along % 2) + along // 2)
+def _bit(layout: Layout, row: int, along: int) -> Any:
+    return (item(layout.rows, 2 * row + along % 2) + along // 2)
 
 
 @subroutine
@@ -60,7 +62,7 @@ def pack(spins: NDArray[np.uint8], layout: Layout, bits: Words) -> None:
                 _put(bits, _bit(layout, row, along + 1), even_bytes(up >> 8), length // 2)
             else:
                 for k in range(length):
-                    _put(bits, _bit(layout, row, along + k), item(spins, site + k) == 1, 1)
+                    _put(bits, _bit(layout, row, along + k), np.int64(item(spins, site + k) == 1), np.int64(1))
 
 
 @subroutine

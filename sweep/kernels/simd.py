@@ -53,17 +53,18 @@ def aligned(values: NDArray[Any]) -> Words:
     return out
 
 
+def _operand(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.Array):
+        return context.make_array(kind)(context, builder, value).data
+    return value if kind == _vector else context.cast(builder, value, kind, types.int64)
+
+
 def _operation(result: Any, emit: Callable[..., Any]) -> Callable[..., Any]:
     """Define a function from the LLVM code that `emit(builder, *operands)` writes."""
 
-    def operand(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, types.Array):
-            return context.make_array(kind)(context, builder, value).data
-        return value if kind == _vector else context.cast(builder, value, kind, types.int64)
-
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(signature.args, values, strict=True)
-        return emit(builder, *(operand(context, builder, *pair) for pair in pairs))
+        return emit(builder, *(_operand(context, builder, *pair) for pair in pairs))
 
     typers = {
         1: lambda _, a: (result(a), generate),
@@ -144,10 +145,14 @@ def pick(mask: Vector, chosen: Vector, otherwise: Vector) -> Vector:
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
-    apply = _operation(_vector, lambda b, x, y: getattr(b, instruction)(x, _splat(b, y)))
-    numba.extending.overload(symbol, inline="never", jit_options={"forceinline": True})(
-        lambda x, y: (lambda x, y: apply(x, y)) if x == _vector else None
-    )
+    """An overload would do the same, but numba would compile a function for each."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        right = _operand(context, builder, signature.args[1], values[1])
+        return getattr(builder, instruction)(values[0], _splat(builder, right))
+
+    numba.extending.type_callable(symbol)(lambda _: lambda x, y: x if x == _vector else None)
+    numba.extending.lower_builtin(symbol, _vector, types.Any)(generate)
 
 
 for _symbols, _instruction in [
