@@ -10,11 +10,14 @@ from typing import Any, TypeVar, cast
 import llvmlite.binding
 import numba
 import numba.extending
+from numba import types
+from numba.core import cgutils
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without reference counting, passing an array to a helper is free. Kernels allocate nothing.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_MOST_STEPS = 6  # of an unrolled loop: one for each neighbour on a cubic lattice
 
 
 def inline(function: F) -> F:
@@ -53,18 +56,26 @@ def unrolled(step: Callable[..., Any]) -> Callable[..., Any]:
 
     LLVM leaves a loop over a tuple of vectors rolled up, even when its count is a constant.
     """
-    step = inline(step)
+    compiled = inline(step)
 
-    @inline
-    def loop(count: int, carry: Any, *rest: Any) -> Any:
-        carry = step(0, carry, *rest) if count > 0 else carry
-        carry = step(1, carry, *rest) if count > 1 else carry
-        carry = step(2, carry, *rest) if count > 2 else carry
-        carry = step(3, carry, *rest) if count > 3 else carry
-        carry = step(4, carry, *rest) if count > 4 else carry
-        return step(5, carry, *rest) if count > 5 else carry
+    def loop(typing: Any, count: Any, carry: Any, *rest: Any) -> Any:
+        carry, *others = map(types.unliteral, (carry, *rest))
+        call = typing.resolve_function_type(
+            numba.typeof(compiled), (types.int64, carry, *others), {}
+        )
 
-    return loop
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            count, carried = values[0], cgutils.alloca_once_value(builder, values[1])
+            function = context.get_function(numba.typeof(compiled), call)
+            for k in map(count.type, range(_MOST_STEPS)):
+                with builder.if_then(builder.icmp_signed("<", k, count)):
+                    arguments = k, builder.load(carried), *cgutils.unpack_tuple(builder, values[2])
+                    builder.store(function(builder, arguments), carried)
+            return builder.load(carried)
+
+        return carry(types.int64, carry, types.StarArgTuple.from_types(others)), generate
+
+    return cast(Callable[..., Any], numba.extending.intrinsic(loop))
 
 
 def by_type(index: Callable[[Any], int], *versions: Any) -> Callable[..., Any]:

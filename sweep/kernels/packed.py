@@ -128,10 +128,10 @@ def _next_coins(
     A visit to a whole vector tosses into the first slot. Shorter visits share the second.
     """
     if words == LANES:
-        return toss(tosser, coins.changes, coins.state, planes, np.int64(0), wanted), 0
+        return toss(tosser, coins.changes, coins.state, planes, 0, wanted), 0
     used = item(coins.state, CURSOR)
     if used + words > LANES:
-        tosser, used = toss(tosser, coins.changes, coins.state, planes, np.int64(LANES), np.int64(ALL_PLANES)), 0
+        tosser, used = toss(tosser, coins.changes, coins.state, planes, LANES, ALL_PLANES), 0
     coins.state[CURSOR] = used + words
     return tosser, LANES + used
 

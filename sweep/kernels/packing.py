@@ -41,12 +41,12 @@ def _put(bits: Words, at: int, run: int, length: int) -> None:
 def _get(bits: Words, at: int) -> Any:
     """The 64 bits from bit `at` on."""
     low, high, shift = np.uint64(item(bits, at >> 6)), item(bits, (at >> 6) + 1), at & 63
-    return (np.int64(low >> np.uint64(shift)) | high << 1 << (63 - shift))
+    return np.int64(low >> np.uint64(shift)) | high << 1 << (63 - shift)
 
 
 @inline
 def _bit(layout: Layout, row: int, along: int) -> Any:
-    return (item(layout.rows, 2 * row + along % 2) + along // 2)
+    return item(layout.rows, 2 * row + along % 2) + along // 2
 
 
 @subroutine
@@ -62,7 +62,8 @@ def pack(spins: NDArray[np.uint8], layout: Layout, bits: Words) -> None:
                 _put(bits, _bit(layout, row, along + 1), even_bytes(up >> 8), length // 2)
             else:
                 for k in range(length):
-                    _put(bits, _bit(layout, row, along + k), np.int64(item(spins, site + k) == 1), np.int64(1))
+                    is_up = 1 if item(spins, site + k) == 1 else 0
+                    _put(bits, _bit(layout, row, along + k), is_up, 1)
 
 
 @subroutine
