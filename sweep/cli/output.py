@@ -128,7 +128,7 @@ def show_analyses(found: Mapping[str, "Analysis"], as_json: bool) -> int:
 def _print(table: pd.DataFrame) -> None:
     """Line by line: for a large table, `to_string` takes hundreds of megabytes."""
     widths = [1 + max(map(len, map(format, [name, *table[name]]))) for name in table]
-    for row in itertools.chain([table.columns], table.itertuples(index=False, name=None)):
+    for row in itertools.chain([tuple(table)], table.itertuples(index=False, name=None)):
         print(*(format(cell).rjust(width) for cell, width in zip(row, widths, strict=True)))
     sys.stdout.flush()
 
