@@ -93,12 +93,14 @@ def kill_and_rerun(workflow, store, victims, seed):
     finally:
         if process and process.poll() is None:
             process.kill()
-    command("run", workflow, "--store", store)
+    if not process:
+        command("run", workflow, "--store", store)
 
 
 def contents(store, model, run):
     """All that a store gives back."""
     yield from (sweep.open_series(store), sweep.open_results(store, provisional=True))
+    yield xr.open_zarr(store, group="series", consolidated=False)
     if "correlation_function" in model:
         yield sweep.open_arrays(store, provisional=True)
     for L in Store.open(store).manifest.axes.get("L", [model.get("L")]):

@@ -9,6 +9,10 @@ import pytest
 import sweep
 from sweep.models.built_in import BUILT_IN
 from sweep.models.bundle import WIDTH
+from sweep.store.claim import Claim
+from sweep.store.store import Store
+from sweep.study.advance import Advance, Course
+from sweep.study.context import Context
 from tests.helpers import assert_same_study, chain
 
 XY = {"name": "xy", "L": 4}
@@ -89,6 +93,18 @@ def test_a_damaged_checkpoint_of_a_bundle_is_made_again(run):
     file.write_bytes(content[:-40] + bytes(8) + content[-32:])  # in the last chain of four
     run(XY, grid, "s.zarr", sweeps=600)
     assert_as_if_alone("s.zarr", 0.5, 2, 600)
+
+
+def test_a_repeated_task_makes_up_for_a_kill_after_its_last_checkpoint(run):
+    run(XY, {"beta": [0.5], "seeds": 1}, "s.zarr", sweeps=600)
+    chunk, store = Path("s.zarr/series/E/c.0.0.1.0"), Store.open("s.zarr")
+    shown = chunk.read_bytes()
+    chunk.unlink()
+    names = store.chains(store.manifest.point((0,)))
+    job = Advance(tuple(Course(name, 600, 300, checked=True) for name in names), pace=1e-6)
+    with Claim(store.files) as claim:
+        job.run(replace(Context.of(store, BUILT_IN["xy"]), gate=claim.gate), deadline=0)
+    assert chunk.read_bytes() == shown
 
 
 def test_a_failing_chain_fails_only_its_own_point(run, ridden):

@@ -86,12 +86,13 @@ def _locate(
     checkpoints, name, gap = stored.checkpoints, course.name, course.gap
     target = max(course.target, checkpoints.length(name))
     resumed = _resumable(checkpoints, name, gap, repairs)
-    if resumed and not course.checked:
+    # A task may have been killed between its last checkpoint and this copy.
+    if resumed and (not course.checked or resumed.samples >= target):
         stored.show_unfinished(resumed)
-        if damage := stored.first_damage(resumed):
-            gap = damage[0]
-            repairs.append(str(damage[1]))
-            resumed = _resumable(checkpoints, name, gap, repairs)
+    if resumed and not course.checked and (damage := stored.first_damage(resumed)):
+        gap = damage[0]
+        repairs.append(str(damage[1]))
+        resumed = _resumable(checkpoints, name, gap, repairs)
     return Course(name, target, resumed.samples if resumed else 0, True, gap), resumed
 
 
