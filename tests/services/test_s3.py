@@ -23,7 +23,9 @@ def url():
 def test_run_extend_repair_and_read(url):
     logs = [command("run", ising_workflow(n), "--store", url, check=True) for n in (1e4, 4e4)]
     files = files_at(url)
-    files.delete("series/E/c.0.0.0.0.1")
+    files.open_gate("test")
+    files.through("test").delete("series/E/c.0.0.0.0.1")
+    files.close_gate("test")
     with pytest.raises(sweep.DamageError, match="seed=0, start=cold"):
         sweep.open_series(url).load()
     logs += [command("run", "study.toml", "--store", s, check=True) for s in (url, "local.zarr")]
