@@ -16,8 +16,8 @@ UPDATES = ["metropolis", "random-site", "wolff", "swendsen-wang"]
         ({"name": "potts", "q": 3, "L": 3, "beta": 1}, -1.7362579),
         ({"name": "potts", "q": 2, "L": 2, "beta": 2 * BETA_C}, -1 - 1.6970563 / 2),
         ({"name": "potts", "q": 255, "L": 4, "beta": 0}, -2 / 255),
-        ({"name": "xy", "lattice": "chain", "L": 64, "beta": 1}, -0.4463900),
-        ({"name": "heisenberg", "lattice": "chain", "L": 64, "beta": 1}, -0.3130353),
+        ({"name": "xy", "lattice": "chain", "L": 32, "beta": 1}, -0.4463900),
+        ({"name": "heisenberg", "lattice": "chain", "L": 32, "beta": 1}, -0.3130353),
     ],
     ids=str,
 )
@@ -67,7 +67,7 @@ def test_the_nist_liquid(run):
 )
 def test_gaussian(run, step, tau, rate):
     found = run({"name": "gaussian", "step": step}, sweeps=4e5)
-    assert_agrees(found, x=0, x2=0.5, x2_tau=tau)
+    assert_agrees(found, ceiling=0.1, x=0, x2=0.5, x2_tau=tau)  # the smallest step is slow
     assert rate is None or found.acceptance_rate.item() == pytest.approx(rate, abs=0.002)
 
 

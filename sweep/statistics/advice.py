@@ -12,8 +12,8 @@ _TOO_SHORT = {
     "events": "A few rare events or large weights carry the variance: run about {length}.",
     "frozen": "Nothing fluctuates, so there is no error to give: run at least {length}.",
     "undefined": (
-        "No result is a finite number. If rare events or large weights can explain that, "
-        "run at least {length}."
+        "No result is a finite number: check that every observable is. If rare events or large "
+        "weights explain it, run at least {length}."
     ),
     "trips": "Too few walkers have gone along the ladder and back: run about {length}.",
     "drift": "The averages still drift from one window of time to the next: run about {length}.",

@@ -53,6 +53,7 @@ class Record:
     by_start: dict[str, NDArray[np.float64]]  # [value or error, result]
     blocking: NDArray[np.float32]  # [result, plain or improved, level]
     arrays: int | None  # the checksum of the file of its array results, if it has one
+    widening: tuple[float, ...] = ()  # the factor for a heavy tail that is in each error
     realizations: int = 0  # that went in; then `lengths` is by block, and `used` names the replicas
     step: dict[str, Any] | None = None  # what a coupled run to a precision has decided to do next
 

@@ -91,9 +91,12 @@ def _locate(
     names, gap = course.names, course.gap
     target = max(course.target, *map(checkpoints.length, names))
     resumed = _resumable(checkpoints, names, gap, repairs)
-    for name, checkpoint in resumed.items() if not course.checked else ():
-        (stored := StoredChain(checkpoints, chunk, name)).show_unfinished(checkpoint)
-        if damage := stored.first_damage(checkpoint):
+    for name, checkpoint in resumed.items():
+        stored = StoredChain(checkpoints, chunk, name)
+        # A task may have been killed between its last checkpoint and this copy.
+        if not course.checked or checkpoint.samples >= target:
+            stored.show_unfinished(checkpoint)
+        if not course.checked and (damage := stored.first_damage(checkpoint)):
             gap = min(damage[0], gap or damage[0])
             repairs.append(str(damage[1]))
     if gap != course.gap:
@@ -122,12 +125,12 @@ def _resumable(
 def _read(
     checkpoints: Checkpoints, name: ChainName, file: CheckpointFile, repairs: list[str]
 ) -> Checkpoint | None:
-    """A damaged file is deleted."""
+    """A damaged checkpoint is dropped."""
     try:
         return checkpoints.read(name, file)
     except DamageError as error:
         repairs.append(str(error))
-        checkpoints.delete(file)
+        checkpoints.drop(name, file)
         return None
 
 
@@ -140,4 +143,4 @@ def _drop_divergent(checkpoints: Checkpoints, replayed: Mapping[ChainName, Check
                 np.array_equal(sums, later.checksums[series][: len(sums)])
                 for series, sums in again.checksums.items()
             ):
-                checkpoints.delete(file)
+                checkpoints.drop(name, file)
