@@ -12,6 +12,7 @@ from sweep.version import __version__
 if TYPE_CHECKING:
     from sweep import acceptance, exact, plot, testing
     from sweep.acceptance import accept
+    from sweep.analysis.bonds import couplings
     from sweep.analysis.critical_point import critical, crossings
     from sweep.analysis.opening import (
         open_arrays,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "acceptance": "accept",
+    "analysis.bonds": "couplings",
     "analysis.critical_point": "critical crossings",
     "analysis.reweighting": "reweight",
     "models.protocol": "Model Parameter Result Series",
@@ -59,6 +61,7 @@ __all__ = [
     "accept",
     "acceptance",
     "analyze",
+    "couplings",
     "critical",
     "crossings",
     "exact",

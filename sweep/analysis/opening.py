@@ -94,7 +94,7 @@ def open_configurations(store: Location, snapshots: bool = False, **values: Any)
     from sweep.store import configurations
 
     (opened := Store.open(store)).require_series("configurations")
-    chosen = _chosen(opened.manifest, opened.manifest.chain_axes, values)
+    chosen = chosen_values(opened.manifest, opened.manifest.chain_axes, values)
     found = (configurations.snapshots if snapshots else configurations.last)(opened, chosen)
     return found.squeeze([name for name in values if name in chosen])
 
@@ -106,7 +106,7 @@ def open_arrays(store: Location, provisional: bool = False, **values: Any) -> xr
     be trusted has NaN, unless `provisional`; its ``status`` says why.
     """
     opened = Store.open(store)
-    chosen = _chosen(opened.manifest, opened.manifest.axes, values)
+    chosen = chosen_values(opened.manifest, opened.manifest.axes, values)
     found = datasets.arrays(opened, chosen, provisional).assign_attrs(datasets.choices(opened))
     return found.squeeze([name for name in values if name in chosen])
 
@@ -119,13 +119,13 @@ def open_realizations(store: Location, provisional: bool = False, **values: Any)
     """
     if not (opened := Store.open(store)).manifest.blocks:
         raise InputError("realizations: this study has no disorder")
-    chosen = _chosen(opened.manifest, opened.manifest.axes, values)
+    chosen = chosen_values(opened.manifest, opened.manifest.axes, values)
     found = datasets.arrays(opened, chosen, provisional, by_realization=True)
     found = found.assign_attrs(datasets.choices(opened))
     return found.squeeze([name for name in values if name in chosen])
 
 
-def _chosen(
+def chosen_values(
     manifest: Manifest, axes: Mapping[str, list[Any]], values: Mapping[str, Any]
 ) -> dict[str, list[Any]]:
     """Each axis's sorted values, or else the one that is chosen."""

@@ -25,6 +25,8 @@ def draw(
 ) -> Realization:
     """One realization. `p` is the chance of a positive bond, or that a site or bond is present."""
     count, occupied = len(bonds.i), np.ones(sites, np.bool_)
+    if kind == "none":
+        return Realization(np.ones(count), occupied, None)
     if kind == "random-field":
         return Realization(np.ones(count), occupied, rng.standard_normal((sites, components)))
     if kind == "gaussian":

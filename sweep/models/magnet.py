@@ -88,6 +88,7 @@ def magnet_model(spin: Spin, **parameters: Parameter) -> Model:
         hamiltonian=functools.partial(magnet_results.hamiltonian, spin),
         is_disordered=magnet_disorder.is_disordered,
         symmetric_bonds=magnet_disorder.has_symmetric_bonds,
+        couplings=functools.partial(magnet_disorder.variables, spin),
         travelling=1,
         check=functools.partial(_check, spin),
         describe=functools.partial(_describe, spin),

@@ -1,6 +1,6 @@
 """A magnet's quenched disorder: its parameters, its realizations, and what it does not go with."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from annotated_types import Interval
@@ -17,6 +17,8 @@ _EVEN = 0.5
 _GLASSY_BIAS = 0.268
 # A block of 512 walkers takes about 250 bytes for each bond, and so 1.6 GB at this limit.
 MAX_BONDS = 3 * 2**21
+#: Tables are cached for so many realizations, which a block of ordinary chains visits in turn.
+REALIZATIONS_KEPT = 8
 
 PARAMETERS = {
     "disorder": Parameter(Literal[disorder.KINDS], "none"),
@@ -79,6 +81,25 @@ def quenched(spin: Spin, p: Parameters, realization: int, bonds: BondList) -> Qu
     return Quenched(couplings, drawn.bonds != 0, drawn.occupied, fields)
 
 
+def variables(spin: Spin, p: Parameters, realization: int) -> dict[str, Any]:
+    """One realization, as the dimensions and values of a dataset's variables."""
+    bonds = lattice_of(p).bond_list
+    one = quenched(spin, p, realization, bonds)
+    found: dict[str, Any] = {
+        "i": ("bond", bonds.i),
+        "j": ("bond", bonds.j),
+        "J": ("bond", one.couplings),
+    }
+    if p.disorder == "site-dilution":
+        found["occupied"] = "site", one.occupied
+    if p.field:
+        is_number = one.fields.shape[1] == 1
+        found["field"] = (
+            ("site", one.fields[:, 0]) if is_number else (("site", "component"), one.fields)
+        )
+    return found
+
+
 def check(p: Parameters) -> None:
     """Refuse what has no meaning with this disorder, or without any."""
     if p.p != _EVEN and p.disorder not in disorder.WITH_CHANCE:
@@ -91,7 +112,9 @@ def check(p: Parameters) -> None:
     for name in ("correlation_function", "helicity"):
         if getattr(p, name, False):
             raise ValueError(f"{name}: it is not measured with disorder")
-    if (bonds := lattice_of(p).bonds) > MAX_BONDS:
+    lattice = lattice_of(p)
+    to_fields = getattr(p, "q", 0) * lattice.sites if p.field else 0  # one for each colour
+    if (bonds := lattice.bonds + to_fields) > MAX_BONDS:
         raise ValueError(
             f"L: {p.L} gives {bonds:,} bonds; with disorder the limit is {MAX_BONDS:,}"
         )

@@ -146,6 +146,8 @@ class Model:
         so that a cold start is as random as a hot one.
     link_identity
         ``(p)`` returns the c for which energy = -c (1 - link_overlap) in equilibrium, or None.
+    couplings
+        ``(p, realization)`` returns the variables of `sweep.couplings`, as (dimensions, values).
     travelling
         How many of the state's first arrays change rungs in tempering. By default, all that
         `start` does not make differently at another β.
@@ -195,6 +197,7 @@ class Model:
     is_glass: Callable[[Parameters], bool] | None = None
     symmetric_bonds: Callable[[Parameters], bool] | None = None
     link_identity: Callable[[Parameters], float | None] | None = None
+    couplings: Callable[[Parameters, int], Mapping[str, Any]] | None = None
     travelling: int | None = None
     bundle_key: Callable[[Parameters], Hashable | None] | None = None
     advance_bundle: Callable[[Sequence[Walker], int], Any] | None = None
