@@ -4,10 +4,12 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.stats import binom, chisquare
 
 from sweep.lattices.parameters import lattice_of
-from sweep.models import ensembles, ising, magnet_disorder, magnet_order
+from sweep.models import ensembles, ising, magnet_disorder, magnet_order, tempering
 from sweep.models.built_in import BUILT_IN
+from sweep.models.ensembles import OVERLAPS
 
 REPLICAS = ((0, "cold"), (0, "hot"))
 BATCHES = 40
@@ -115,3 +117,102 @@ def test_ladders_of_any_length_and_more_replicas(case, rungs):
     members = [(seed, "hot") for seed in range(4 + rungs % 2)]
     ensemble = running(np.linspace(0.6, 0.1, rungs)[::-1], members=members, **CASES[case])
     assert_normal(deviations(ensemble, 100, np.arange(len(ensemble.block.realizations))[-24:]))
+
+
+def over_realizations(betas, blocks, count, **values):
+    """Each realization's means, as [realization, rung]."""
+    found = []
+    for number in range(blocks):
+        ensemble = running(betas, number=number, **values)
+        means(ensemble, count // 4)
+        found.append(means(ensemble, count))
+    return {name: np.concatenate([one[name] for one in found]) for name in found[0]}
+
+
+def assert_average(values, exact, ceiling):
+    error = values.std(axis=0, ddof=1) / len(values) ** 0.5
+    assert np.all(abs(values.mean(axis=0) - exact) < 4 * error)
+    assert np.all(error < ceiling)
+
+
+def test_the_average_over_all_bonds_of_a_small_square():
+    mean = over_realizations([0.5, 1.0], 16, 1000, L=3, disorder="bimodal")
+    cold = {name: values[:, 1] for name, values in mean.items()}
+    assert_average(cold["e"], -1.1703565, 0.004)
+    assert_average(9 * (cold["e2"] - cold["e"] ** 2), 0.2209092, 0.003)
+    assert_average(cold["q2"], 0.5234994, 0.005)
+    ratio = 3 - 2 * 0.7459318  # of q_binder
+    assert_average(cold["q4"], ratio * 0.5234994**2, 0.005)
+
+
+@pytest.mark.parametrize(("lattice", "z"), [("square", 4), ("honeycomb", 3), ("fcc", 12)])
+def test_the_nishimori_line(lattice, z):
+    beta = 0.9 / z**0.5
+    values = {"lattice": lattice, "L": 3, "disorder": "bimodal", "p": (1 + np.tanh(beta)) / 2}
+    mean = over_realizations([beta], 2, 400, **values)
+    assert_average(mean["e"], -z / 2 * np.tanh(beta), 0.03)
+    assert_average(mean["m2"] - mean["q2"], 0, 0.005)
+
+
+def test_the_open_chain_with_gaussian_bonds():
+    values = {"lattice": "chain", "L": 200, "boundary": "open", "disorder": "gaussian"}
+    mean = over_realizations([1.0], 8, 100, **values)
+    assert_average(mean["e"] * 200 / 199, -0.6057055, 0.004)
+    c = BUILT_IN["ising"].link_identity(BUILT_IN["ising"].at(values | {"beta": 1.0}))
+    assert_average(mean["e"] + c * (1 - mean["link_overlap"]), 0, 0.004)
+
+
+@pytest.mark.parametrize("case", ["bimodal", "gaussian"])
+def test_no_two_walkers_share_their_luck(case):
+    """Without couplings, each spin turns over in half of the sweeps, whatever any other does."""
+    ensemble = running([0.5], every=1, **CASES[case] | {"coupling": 0.0})
+    walkers, states = len(ensemble.block.realizations), []
+    for _ in range(1001):
+        ensemble.advance(1, ensemble.zeros())
+        rows = ensemble.save()["arrays"]["rows"].view(np.uint8).reshape(2, -1, 64)[:, :9]
+        states.append(np.unpackbits(rows, axis=-1, bitorder="little")[..., :walkers])
+    flips = 2.0 * (np.diff(states, axis=0) != 0).swapaxes(1, 2).reshape(9000, -1) - 1
+    z = (flips.T @ flips)[np.triu_indices(2 * walkers, 1)] / 9000**0.5
+    assert abs(z).max() < 5.5
+    assert abs(z.std() - 1) < 0.03
+
+
+def test_a_spin_without_neighbours_forgets_its_state_in_one_sweep():
+    for field in 0.0, 1e-320:  # one walker to a bit, and to a lane
+        ensemble = running([5.0], L=3, disorder="bond-dilution", p=0.0, field=field)
+        assert_average(means(ensemble, 10)["m2"], 1 / 9, 0.01)
+
+
+def test_the_flow_of_a_ladder_on_which_every_swap_is_accepted():
+    ensemble = running([0.0] * 5, every=6, swap_every=3, **CASES["bimodal"])
+    ensemble.advance(5, ensemble.zeros())
+    ensemble.advance(10, sums := ensemble.zeros())
+    walkers = 2 * len(ensemble.block.realizations)
+    assert sums[tempering.ATTEMPTS].tolist() == [40, 40, 40, 40, 0]
+    assert (sums[tempering.SWAPS] == sums[tempering.ATTEMPTS]).all()
+    assert (sums[tempering.ROUND_TRIPS] == 40).all()
+    assert (sums[tempering.FROM_HOT] + sums[tempering.FROM_COLD] == 20 * walkers).all()
+    assert sums[tempering.FROM_COLD][0] == sums[tempering.FROM_HOT][-1] == 0
+    binomial = np.bincount((2 * np.arange(10) * 64 // 18).clip(0, 63), binom.pmf(range(10), 9, 0.5))
+    assert (
+        chisquare(*(x[binomial > 0] for x in (sums[OVERLAPS].sum(0), 25 * walkers * binomial)))[1]
+        > 1e-3
+    )
+
+
+@pytest.mark.parametrize("case", ["bimodal", "sites", "random field"])
+def test_splitting_and_resuming_change_no_bit(case):
+    whole, parts = (running([0.2, 0.4, 0.7], **CASES[case]) for _ in range(2))
+    whole.advance(30, expected := whole.zeros())
+    sums = parts.zeros()
+    for count in 1, 7, 0, 22:
+        parts.advance(count, sums)
+        parts = ensembles.ensemble(BUILT_IN["ising"], parts.block, parts.save())
+    np.testing.assert_equal(sums, expected)
+    np.testing.assert_equal(parts.save(), whole.save())
+
+
+def test_one_replica_has_no_overlap():
+    mean = means(running([0.3, 0.5], members=REPLICAS[:1], **CASES["bimodal"]), 5)
+    assert np.isnan(mean["q2"]).all()
+    assert np.isfinite(mean["e"]).all()
