@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sweep.errors import DamageError
 from sweep.statistics.windows import Windows
@@ -73,6 +74,7 @@ class ReduceDisorder:
         )
         lengths, records = {name.member: n for name, n in self.blocks.items()}, []
         for point, rung in zip(self.rungs, found, strict=True):
+            fields: dict[str, Any] = vars(rung) | {"arrays": None}
             record = Record(
                 identity=point.identity,
                 lengths=lengths,
@@ -81,7 +83,7 @@ class ReduceDisorder:
                 goal="",
                 sweeps=block.every * min(lengths.values()),
                 realizations=self.realizations,
-                **vars(rung) | {"arrays": None},
+                **fields,
             )
             records.append(_with_arrays(context, point, record, rung.arrays))
         return records

@@ -76,4 +76,6 @@ def check_disorder(model: Model, p: Parameters, replicas: int, snapshots: bool) 
         what = "snapshots" if snapshots else "array-valued measurements"
         raise InputError(f"{what} are not kept with disorder")
     if replicas < 2:
-        raise InputError("grid.seeds, grid.start: an average over disorder needs at least two replicas")
+        raise InputError(
+            "grid.seeds, grid.start: an average over disorder needs at least two replicas"
+        )
