@@ -60,7 +60,8 @@ def job_row(kind, L):
             run={"sweeps": sweeps, "tempering": True},
         )
         seconds = command("run", path, "--workers", WORKERS)
-        trips = float(sweep.open_results("glass.zarr", provisional=True).round_trips[0])
+        results = sweep.open_results("glass.zarr", provisional=True)
+    trips = 2 * REPLICAS * float(results.round_trips[0])  # counted per replica, in the last half
     each = seconds * WORKERS / (realizations * sweeps)
     updates = L**3 * len(TEMPERATURES) * REPLICAS
     return {
