@@ -1,5 +1,6 @@
 """Averages over realizations: their values, their errors, and the tests of equilibrium."""
 
+
 import numpy as np
 import pytest
 

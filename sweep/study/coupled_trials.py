@@ -9,12 +9,12 @@ from sweep.models.ensembles import Block
 from sweep.models.protocol import Model
 from sweep.study.ensemble import Probe, verify
 from sweep.study.thermal import Thermal
-from sweep.study.trials import POINT, seconds_each
+from sweep.study.trials import seconds_each
 
 
 def time_walker(model: Model, values: Mapping[str, Any], start: str) -> float:
-    """The CPU seconds of one walker's sweep."""
-    company, every, p = values[POINT].company, values[POINT].every, model.at(values)
+    """The CPU seconds of one walker's sweep. `values` also has the point's ``_company``."""
+    (company, every), p = values["_company"], model.at(values)
     ladder = tuple(p._replace(beta=beta) for beta in company.ladder) or (p,)
     members, realizations = company.replicas or ((0, start),), range(company.block or 1)
     block = Block(ladder, members, realizations, every, company.swap_every)

@@ -213,7 +213,8 @@ def _add_paces(
     """Time the points that may have to run. Until now, a pace counts sweeps."""
     values, walkers = [], []
     for point in map(manifest.point, by_point):
-        values.append(manifest.fixed | point.along | {trials.POINT: point})
+        company = {"_company": (point.company, point.every)} if manifest.is_coupled else {}
+        values.append(manifest.fixed | point.along | company)
         walkers.append(max(point.company.block * len(point.company.replicas), 1))
     timer = coupled_trials.time_walker if manifest.is_coupled else trials.time_sweep
     timed = costs.sweep_seconds(model, values, start, timer)

@@ -1,6 +1,5 @@
 """Short chains that show what a model costs and what it samples, before any worker runs it."""
 
-import math
 import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -20,8 +19,6 @@ T = TypeVar("T")
 
 LIMIT_SECONDS = 10.0  # for one sweep of a user's model; compiling does not count
 _MAX_TIMEOUTS = 2  # after one it may be the point that hangs; after two, the model is slow
-POINT = "_point"  # in the values of a timing: the point itself, for its spacing and company
-_SPACED_SECONDS = 0.1  # the most for one sample of a timing that spaces its measurements
 _TIMING_SECONDS = 0.01
 _LONG_SECONDS = 1.0  # a trial that has sampled for so long goes no further
 _COMPONENTS = 8  # that stand for an array
@@ -61,11 +58,7 @@ def time_sweep(model: Model, values: Mapping[str, Any], start: str) -> float:
     """The CPU seconds of one sweep, for all the chains of a bundle."""
     width = 1 if bundle.bundle_key(model, model.at(values)) is None else bundle.WIDTH
     chains = [Chain(model, values, seed, start) for seed in range(width)]
-    seconds = seconds_each(lambda count: bundle.sample(chains, count))
-    if model.has_arrays(chains[0].p):  # measuring them may cost far more than a sweep
-        every: int = min(values[POINT].every, math.ceil(_SPACED_SECONDS / seconds))
-        return seconds_each(lambda count: bundle.sample(chains, count, every)) / every
-    return seconds
+    return seconds_each(lambda count: bundle.sample(chains, count))
 
 
 def seconds_each(sample: Callable[[int], Any]) -> float:
@@ -128,7 +121,7 @@ def _attempt(
     try:
         return trial(model, values, start, *more)
     except ProtocolError as error:
-        shown = {name: value for name, value in values.items() if name != POINT}
+        shown = {name: value for name, value in values.items() if not name.startswith("_")}
         raise InputError(f"chain {label({**shown, 'seed': 0, 'start': start})}: {error}") from None
     except Exception:
         return None
