@@ -107,8 +107,9 @@ class _Child:
                 _send(self.process.stdin, message)
         self._unsent = []
         try:
-            while (reply := self._replies.get(timeout=seconds)) == _HEARTBEAT:
-                pass
+            reply = self._replies.get()  # starting takes long on a busy file system
+            while reply == _HEARTBEAT:
+                reply = self._replies.get(timeout=seconds)
         except queue.Empty:
             raise TimeoutError from None
         if reply is None:
@@ -139,6 +140,7 @@ def serve() -> None:
             function, arguments = pickle.loads(requests.get(timeout=_IDLE_SECONDS))
         except queue.Empty:
             signal.raise_signal(signal.SIGTERM)  # a call that comes just now is tried again
+        heartbeat()
         try:
             _send(replies, (function(held, *arguments), None))
         except SweepError as error:
