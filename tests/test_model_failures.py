@@ -73,11 +73,25 @@ def test_a_model_that_outlasts_its_trial_is_planned_as_slow(monkeypatch):
 
 def test_many_kinds_of_points_take_few_trials(monkeypatch):
     tried = []
-    monkeypatch.setattr(trials.Trials, "run", lambda *arguments: tried.append(arguments) or 1e-3)
+    monkeypatch.setattr(
+        trials.Trials, "run", lambda *arguments: tried.append(arguments) or (1e-3, 0)
+    )
     model = walk(parameters={"word": str, "pair": tuple})
     points = [{"word": "w" * 300 + str(k), "pair": [k, [1]]} for k in range(500)]
     assert np.allclose(costs.sweep_seconds(model, points, "cold"), 1e-3)
     assert len(tried) <= 16
+
+
+def test_a_measurement_is_not_charged_to_every_sweep():
+    def measure(x, p):
+        until = time.thread_time() + 2e-3
+        while time.thread_time() < until:
+            pass
+        return x[0]
+
+    with sandbox.closing():
+        often, seldom = costs.sweep_seconds(walk(measure=measure), [{}, {}], "cold", [1, 100])
+    assert (often, seldom) == pytest.approx((2e-3, 2e-5), rel=0.3)
 
 
 NOISY = """

@@ -1,12 +1,12 @@
 """What a sample costs on this machine, in time and in bytes."""
 
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sweep.models.bundle import bundle_key
 from sweep.models.protocol import Model, Parameters
@@ -20,10 +20,13 @@ _BYTES_PER_COMPONENT = 2 * 24 * 8  # two checkpoints, with 16 to 32 bins each
 Values = Mapping[str, Any]
 
 
-def sweep_seconds(model: Model, points: Sequence[Values], start: str) -> list[float]:
+def sweep_seconds(
+    model: Model, points: Sequence[Values], start: str, every: Sequence[int] = ()
+) -> list[float]:
     """CPU seconds per sweep at each point: of one chain, or of a full bundle if it runs in one.
 
-    They come from short trials at a few sizes of each kind. The trials also compile a built-in
+    A sweep bears its share of a measurement `every` so many at each point; by default, all of it.
+    The times come from short trials at a few sizes of each kind. The trials also compile a built-in
     model's kernels, once, before any worker needs them.
     """
     kinds: dict[tuple[Any, ...], dict[float, list[Values]]] = defaultdict(lambda: defaultdict(list))
@@ -34,34 +37,40 @@ def sweep_seconds(model: Model, points: Sequence[Values], start: str) -> list[fl
         kind, work = (bundle_key(model, p) is None, *words), _work(model, p)
         places.append((kind, work))
         kinds[kind][work].append(values)
-    trial = trials.Trials(model)
-    timed = {kind: _per_work(trial, kinds[kind], start) for kind in list(kinds)[:_MAX_KINDS]}
+    trial, every = trials.Trials(model), every or [1] * len(points)
+    apart = max(every) > 1
+    timed = {kind: _per_work(trial, kinds[kind], start, apart) for kind in list(kinds)[:_MAX_KINDS]}
     known = [seconds for by_work in timed.values() for seconds in by_work.values()]
     # Without a single timing, a model that ran out of time is slow, and not hanging at one point.
     fallback = trials.LIMIT_SECONDS if trial.timeouts else _UNKNOWN
-    typical = statistics.median(known) if known else fallback / min(work for _, work in places)
+    typical = np.median(known or [np.array([fallback, 0]) / min(w for _, w in places)], axis=0)
     seconds = {}
     for kind, by_work in kinds.items():
-        tried = timed.get(kind) or {1.0: typical}
-        per_work = np.interp(np.log([*by_work]), np.log([*tried]), [*tried.values()])
-        seconds[kind] = {work: work * float(s) for work, s in zip(by_work, per_work, strict=True)}
-    return [seconds[kind][work] for kind, work in places]
+        tried, works = timed.get(kind) or {1.0: typical}, np.array([*by_work])
+        sweeps, measurements = (
+            (works * np.interp(np.log(works), np.log([*tried]), part)).tolist()
+            for part in np.transpose([*tried.values()])
+        )
+        for work, sweep, measurement in zip(by_work, sweeps, measurements, strict=True):
+            seconds[kind, work] = sweep, measurement
+    found = zip(map(seconds.__getitem__, places), every, strict=True)
+    return [sweep + measurement / n for (sweep, measurement), n in found]
 
 
 def _per_work(
-    trial: trials.Trials, by_work: Mapping[float, Sequence[Values]], start: str
-) -> dict[float, float]:
-    """The seconds per unit of work at the least, a middling and the most work that is tried."""
+    trial: trials.Trials, by_work: Mapping[float, Sequence[Values]], start: str, apart: bool
+) -> dict[float, NDArray[np.float64]]:
+    """What `time_sweep` gives per unit of work, at the least, a middling and the most work."""
     works = sorted(by_work)
     small = [work for work in works if work <= _LARGEST_TRIAL] or works[:1]
     found = {}
     for work in sorted({small[0], small[len(small) // 2], small[-1]}):
         last, first = by_work[work][-1], by_work[work][0]
-        seconds = trial.run(trials.time_sweep, last, start)
+        seconds = trial.run(trials.time_sweep, last, start, apart)
         if seconds is None and first is not last:
-            seconds = trial.run(trials.time_sweep, first, start)
+            seconds = trial.run(trials.time_sweep, first, start, apart)
         if seconds is not None:
-            found[work] = seconds / work
+            found[work] = np.divide(seconds, work)
     return found
 
 

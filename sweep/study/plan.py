@@ -186,7 +186,9 @@ def _add_paces(
 ) -> None:
     """Time the points that may have to run. Until now, a pace counts sweeps."""
     values = [manifest.fixed | manifest.point(key).along for key in by_point]
-    for key, seconds in zip(by_point, costs.sweep_seconds(model, values, start), strict=True):
+    every = [manifest.point(key).every for key in by_point]
+    per_sweep = costs.sweep_seconds(model, values, start, every)
+    for key, seconds in zip(by_point, per_sweep, strict=True):
         pace = by_point[key].pace * seconds + SECONDS_PER_SAMPLE / 2
         by_point[key] = by_point[key]._replace(pace=pace)
 

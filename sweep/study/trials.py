@@ -54,18 +54,32 @@ class Trials:
         return None
 
 
-def time_sweep(model: Model, values: Mapping[str, Any], start: str) -> float:
-    """The CPU seconds of one sweep, for all the chains of a bundle."""
+def time_sweep(
+    model: Model, values: Mapping[str, Any], start: str, apart: bool
+) -> tuple[float, float]:
+    """The CPU seconds of a sweep and of a measurement, for all the chains of a bundle.
+
+    Unless they are timed `apart`, the measurement counts as part of the sweep.
+    """
     width = 1 if bundle.bundle_key(model, model.at(values)) is None else bundle.WIDTH
     chains = [Chain(model, values, seed, start) for seed in range(width)]
     bundle.sample(chains, 1)
+    both = _seconds_each(lambda count: bundle.sample(chains, count), _TIMING_SECONDS)
+    if not apart:
+        return both, 0.0
+    enough = max(_TIMING_SECONDS, 2 * both)  # for the sweeps to outweigh the measurement
+    sweep = _seconds_each(lambda count: bundle.sample(chains, 1, count), enough)
+    return sweep, max(both - sweep, 0.0)
+
+
+def _seconds_each(make: Callable[[int], Any], enough: float) -> float:
     count, seconds, before = 1, 0.0, 0.0
     while True:
         sandbox.heartbeat()
         began = time.thread_time()
-        bundle.sample(chains, count)
+        make(count)
         before, seconds = seconds, time.thread_time() - began
-        if seconds > _TIMING_SECONDS and (count > 1 or seconds > _LONG_SECONDS):
+        if seconds > enough and (count > 1 or seconds > _LONG_SECONDS):
             # The difference leaves out what a call costs, however short it is.
             return max(seconds - before, seconds / 8) / (count - count // 4)
         count *= 4
