@@ -98,10 +98,10 @@ def advance(spin: Spin, walkers: Sequence[Walker], every: int) -> int:
     loop = magnet_loop(spin.name, bool(lanes), p.update, unrolled)
     moved = loop(magnet, probes, together, apart, spin_views, random_views, every, sums)
 
-    for lane, (walker, state) in enumerate(zip(walkers, states, strict=True)):
+    for lane, state in enumerate(states):
         state.spins[...] = spins[lane].reshape(state.spins.shape)
         state.random[:], state.coins[:] = random[lane], apart.coins[lane]
-        _record(spin, walker, Sums(*(x[:, lane] for x in sums)) if lanes else sums, every)
+    _record(spin, walkers, sums, every)
     return moved
 
 
@@ -124,9 +124,10 @@ def _as_spins(spin: Spin, numbers: NDArray[Any], chains: Any, lanes: Any) -> Any
     return as_records(numbers.reshape(*chains, -1, spin.components, *lanes), 1 + len(lanes))
 
 
-def _record(spin: Spin, walker: Walker, sums: Sums, every: int) -> None:
-    """Turn a chain's sums into its series."""
-    p, lattice, signed = walker.p, lattice_of(walker.p), not (spin.colours or spin.continuous)
+def _record(spin: Spin, walkers: Sequence[Walker], sums: Sums, every: int) -> None:
+    """Turn the chains' sums into their series."""
+    p = walkers[0].p
+    lattice, signed = lattice_of(p), not (spin.colours or spin.continuous)
     attempts = every * (lattice.sites - (0.5 if p.update == "random-site" else 0))
 
     def energy() -> Any:
@@ -146,9 +147,9 @@ def _record(spin: Spin, walker: Walker, sums: Sums, every: int) -> None:
         "current2": lambda: sums.current / lattice.dimension,
         "accepted": lambda: sums.accepted / attempts,
     }
-    for name, values in walker.out.items():
-        if name in series:
-            values[:] = series[name]()
+    for name in series.keys() & walkers[0].out:
+        for walker, values in zip(walkers, np.atleast_2d(series[name]().T), strict=False):
+            walker.out[name][:] = values
 
 
 @functools.lru_cache(maxsize=2)
