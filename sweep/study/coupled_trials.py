@@ -7,20 +7,23 @@ from sweep.errors import InputError, ProtocolError
 from sweep.models import ensembles
 from sweep.models.ensembles import Block
 from sweep.models.protocol import Model
-from sweep.study.ensemble import Probe, verify
+from sweep.study.reweighting_check import Probe, verify
 from sweep.study.thermal import Thermal
 from sweep.study.trials import seconds_each
 
 
-def time_walker(model: Model, values: Mapping[str, Any], start: str) -> float:
-    """The CPU seconds of one walker's sweep. `values` also has the point's ``_company``."""
+def time_walker(
+    model: Model, values: Mapping[str, Any], start: str, _: bool
+) -> tuple[float, float]:
+    """Like `time_sweep`, for one walker. `values` also has the point's ``_company``."""
     (company, every), p = values["_company"], model.at(values)
     ladder = tuple(p._replace(beta=beta) for beta in company.ladder) or (p,)
     members, realizations = company.replicas or ((0, start),), range(company.block or 1)
     block = Block(ladder, members, realizations, every, company.swap_every)
     running = (ensembles.ensemble if company.block else ensembles.ChainEnsemble)(model, block)
     sums, walkers = running.zeros(), len(ladder) * len(members) * len(realizations)
-    return seconds_each(lambda count: running.advance(count, sums)) / int(every * walkers)
+    running.advance(1, sums)
+    return seconds_each(lambda count: running.advance(count, sums)) / int(every * walkers), 0.0
 
 
 def check_hamiltonian(model: Model, values: Mapping[str, Any], start: str) -> None:

@@ -211,13 +211,14 @@ def _add_paces(
     by_point: dict[Key, PointPlan], model: Model, manifest: Manifest, start: str
 ) -> None:
     """Time the points that may have to run. Until now, a pace counts sweeps."""
-    values, walkers = [], []
+    values, every, walkers = [], [], []
     for point in map(manifest.point, by_point):
         company = {"_company": (point.company, point.every)} if manifest.is_coupled else {}
         values.append(manifest.fixed | point.along | company)
+        every.append(point.every)
         walkers.append(max(point.company.block * len(point.company.replicas), 1))
     timer = coupled_trials.time_walker if manifest.is_coupled else trials.time_sweep
-    timed = costs.sweep_seconds(model, values, start, timer)
+    timed = costs.sweep_seconds(model, values, start, every, timer)
     for key, count, seconds in zip(by_point, walkers, timed, strict=True):
         pace = by_point[key].pace * count * seconds + SECONDS_PER_SAMPLE / 2
         by_point[key] = by_point[key]._replace(pace=pace)

@@ -54,23 +54,33 @@ class Trials:
         return None
 
 
-def time_sweep(model: Model, values: Mapping[str, Any], start: str) -> float:
-    """The CPU seconds of one sweep, for all the chains of a bundle."""
+def time_sweep(
+    model: Model, values: Mapping[str, Any], start: str, apart: bool
+) -> tuple[float, float]:
+    """The CPU seconds of a sweep and of a measurement, for all the chains of a bundle.
+
+    Unless they are timed `apart`, the measurement counts as part of the sweep.
+    """
     width = 1 if bundle.bundle_key(model, model.at(values)) is None else bundle.WIDTH
     chains = [Chain(model, values, seed, start) for seed in range(width)]
-    return seconds_each(lambda count: bundle.sample(chains, count))
+    bundle.sample(chains, 1)
+    both = seconds_each(lambda count: bundle.sample(chains, count))
+    if not apart:
+        return both, 0.0
+    enough = max(_TIMING_SECONDS, 2 * both)  # for the sweeps to outweigh the measurement
+    sweep = seconds_each(lambda count: bundle.sample(chains, 1, count), enough)
+    return sweep, max(both - sweep, 0.0)
 
 
-def seconds_each(sample: Callable[[int], Any]) -> float:
-    """The CPU seconds of each of the samples that ``sample(count)`` makes."""
-    sample(1)
+def seconds_each(make: Callable[[int], Any], enough: float = _TIMING_SECONDS) -> float:
+    """The CPU seconds of each of the things that ``make(count)`` makes."""
     count, seconds, before = 1, 0.0, 0.0
     while True:
         sandbox.heartbeat()
         began = time.thread_time()
-        sample(count)
+        make(count)
         before, seconds = seconds, time.thread_time() - began
-        if seconds > _TIMING_SECONDS and (count > 1 or seconds > _LONG_SECONDS):
+        if seconds > enough and (count > 1 or seconds > _LONG_SECONDS):
             # The difference leaves out what a call costs, however short it is.
             return max(seconds - before, seconds / 8) / (count - count // 4)
         count *= 4
