@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from sweep.jit import inline, subroutine
 from sweep.kernels.bits import Bonds, add_three, carry_into, nothing
-from sweep.kernels.chance import whole_of
-from sweep.kernels.lanes import fetch, fma, put
+from sweep.kernels.lanes import fetch, fma, put, to_real
 from sweep.kernels.simd import BITS, LANES, Vector, Words, item, load, splat, spread, store
 
 #: A real for each walker, as [walker // LANES, lane].
@@ -55,7 +54,7 @@ def add_count(count: Any, counter: Counter, weight: float, out: Reals, vector: i
         store(counter.counts, BITS // LANES * lane, counts)
     for k in range(BITS // LANES):
         at = BITS // LANES * vector + k
-        put(out, at, fma(weight, whole_of(fetch(counter.counts, k), 0.0), fetch(out, at)))
+        put(out, at, fma(weight, to_real(fetch(counter.counts, k)), fetch(out, at)))
 
 
 @inline
