@@ -12,7 +12,7 @@ from sweep.kernels.chance import from_one_to_two, is_below_exp, uniform_of
 from sweep.kernels.coins import fair_words
 from sweep.kernels.counted import recolour, shifted_colour
 from sweep.kernels.lanes import Lanes, fetch, fma, minus, put, select, times, zeros_like
-from sweep.kernels.random import below, sfc64
+from sweep.kernels.random import below, next_word
 from sweep.kernels.simd import Words, high_product, item
 from sweep.kernels.spins import (
     Magnet,
@@ -150,21 +150,14 @@ def _try_colour(spins: Spins, magnet: Magnet, heat: Heat, site: int, new: Any, l
 _attempt = by_spin(_try_colour, lambda *arguments: _weigh(*arguments))
 
 
-@inline
-def _next_word(generator: Any) -> Any:
-    a, b, c, counter = generator
-    word, a, b, c = sfc64(a, b, c, counter)
-    return word, (a, b, c, counter + np.uint64(1))
-
-
 def _one_word(_: Spins, generator: Any) -> Any:
-    word, generator = _next_word(generator)
+    word, generator = next_word(generator)
     return word, word, generator
 
 
 def _two_words(_: Spins, generator: Any) -> Any:
-    choice, generator = _next_word(generator)
-    luck, generator = _next_word(generator)
+    choice, generator = next_word(generator)
+    luck, generator = next_word(generator)
     return choice, luck, generator
 
 
@@ -230,7 +223,7 @@ def overrelax(spins: Spins, random: Words, magnet: Magnet, heat: Heat) -> None:
         mirrored = minus(times(2.0 * dot(old, field) / square, field), old)
         new = select(square > _WEAKEST, mirrored, old)
         if magnet.anisotropy:
-            luck, generator = _next_word(generator)
+            luck, generator = next_word(generator)
             gain = _anisotropy_gain(magnet, old, new)
             new = select(is_below_exp(uniform_of(luck), heat.beta * gain), new, old)
         put(spins, site, new)
