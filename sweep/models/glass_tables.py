@@ -97,23 +97,26 @@ def sweep_order(lattice: Lattice) -> NDArray[np.intp]:
     return np.lexsort((parity, np.arange(lattice.sites) // _STRETCH))
 
 
-def graph(lattice: Lattice, bonds: BondList, site_size: int, bond_size: int) -> Graph:
-    """A sweep's visits, given the sizes of a site's row and of a bond's.
+def bonds_by_site(lattice: Lattice, bonds: BondList) -> tuple[NDArray[np.uint32], ...]:
+    """The neighbours [site, direction], and the numbers of the bonds to them.
 
     A missing neighbour is the site after the last, and so is its bond.
     """
     count, shape = len(bonds.i), (lattice.sites, lattice.coordination)
     here, there = np.r_[bonds.i, bonds.j], np.r_[bonds.j, bonds.i]
     by_site = np.argsort(here, kind="stable")
-    degrees = np.bincount(here, minlength=lattice.sites)
-    real = np.arange(lattice.coordination) < degrees[:, None]
-    neighbours, numbers = np.full(shape, lattice.sites, np.uint32), np.full(shape, count, np.uint32)
-    neighbours[real], numbers[real] = there[by_site], by_site % max(count, 1)
+    real = np.arange(lattice.coordination) < np.bincount(here, minlength=lattice.sites)[:, None]
+    others, numbers = np.full(shape, lattice.sites, np.uint32), np.full(shape, count, np.uint32)
+    others[real], numbers[real] = there[by_site], by_site % count
+    return others, numbers
+
+
+def graph(lattice: Lattice, bonds: BondList, site_size: int, bond_size: int) -> Graph:
+    """A sweep's visits, given the sizes of a site's row and of a bond's."""
     order = sweep_order(lattice)
-    sites = order.astype(np.uint32) * np.uint32(site_size)
-    return Graph(
-        sites, neighbours[order] * np.uint32(site_size), numbers[order] * np.uint32(bond_size)
-    )
+    others, numbers = (rows[order] for rows in bonds_by_site(lattice, bonds))
+    tables = order * site_size, others * site_size, numbers * bond_size
+    return Graph(*(table.astype(np.uint32) for table in tables))
 
 
 def terms(layout: Layout, i: NDArray[Any], j: NDArray[Any]) -> Terms:

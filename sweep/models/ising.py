@@ -1,6 +1,7 @@
 """The Ising model, H = -Σ J sᵢsⱼ - h Σ sᵢ."""
 
 import dataclasses
+import functools
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -68,6 +69,7 @@ ising = dataclasses.replace(
     bundle_key=_bundle_key,
     results=lambda p: magnet_results.results(SPIN, p) | overlaps.results(p),
     pair_series=overlaps.pair_series,
+    measure_pair=functools.partial(overlaps.measure_pair, SPIN),
     block_size=glass.block_size,
     ensemble=_ensemble,
     is_glass=magnet_disorder.is_glass,

@@ -104,14 +104,13 @@ def _describe(spin: Spin, p: Parameters) -> str:
     if spin.continuous:
         product, last = "sᵢ·sⱼ", "ʸ" if spin.components == 2 else "ᶻ"
         single = f" - field Σ sᵢˣ - anisotropy Σ (sᵢ{last})²"
-    return f"{crystal.describe(p)}\n  H = -Σ J {product}{single}, with each bond counted once"
+    energy = f"H = -Σ J {product}{single}, with each bond counted once"
+    return "\n  ".join([crystal.describe(p), energy, *magnet_disorder.describe(p)])
 
 
 def _check(spin: Spin, p: Parameters) -> None:
     crystal.check(p)
     magnet_disorder.check(p)
-    if p.disorder != "none" and (spin.name != "ising" or p.update != "metropolis"):
-        raise ValueError("disorder: it needs the Ising model and update = 'metropolis'")
     boundaries = lattice_of(p).boundaries
     if spin.colours and "antiperiodic" in boundaries:
         raise ValueError("boundary: 'antiperiodic' turns spins over, and a colour has no opposite")

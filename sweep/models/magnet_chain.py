@@ -20,7 +20,9 @@ from sweep.kernels.random import streams
 from sweep.kernels.simd import LANES, Words
 from sweep.kernels.spins import Magnet
 from sweep.lattices.parameters import couplings_of, lattice_of
-from sweep.models import magnet_order, magnet_tables
+from sweep.models import disordered_tables, magnet_order, magnet_tables
+from sweep.models.disordered_tables import ALL_SITES, Sites
+from sweep.models.magnet_disorder import REALIZATIONS_KEPT, is_disordered
 from sweep.models.odds import Couplings
 from sweep.models.protocol import Named, Parameters, Walker
 from sweep.models.spin import Spin
@@ -65,16 +67,24 @@ def bundle_key(p: Parameters) -> Hashable | None:
 def advance(spin: Spin, walkers: Sequence[Walker], every: int) -> int:
     """Fill the walkers' arrays, and return the number of spins that Wolff clusters moved."""
     p, states = walkers[0].p, [State(*walker.state) for walker in walkers]
-    magnet, probes = _tables(spin, p._replace(beta=None))
+    tables = _disordered_tables if is_disordered(p) else _tables
+    magnet, probes, given = tables(spin, p._replace(beta=None))
+    if not len(magnet.order):  # every site is vacant
+        for values in (values for walker in walkers for values in walker.out.values()):
+            values[:] = 0
+        return 0
     heats, bond_changes = zip(*(_at_temperature(spin, w.p) for w in walkers), strict=True)
     lanes = (LANES,) if len(walkers) > 1 else ()
 
-    spins = np.array([s.spins.ravel() for s in states], np.uint8 if spin.colours else np.float64)
+    spins = np.array(
+        [given.gather(s.spins, spin.components) for s in states],
+        np.uint8 if spin.colours else np.float64,
+    )
     random = np.array([state.random for state in states])
     spin_views, random_views = _views(spins, lanes), _views(random, lanes)
     heat = _columns([(heat.beta, heat.step, heat.rarity) for heat in heats], lanes)
     together = Together(
-        _as_spins(spin, spin_views.together, (), lanes),
+        _as_spins(spin, spin_views.together, (), lanes)[: len(magnet.order)],
         as_records(random_views.together.reshape(1, -1, *lanes), 1 + len(lanes)),
         as_records(heat[None], 1 + len(lanes)),
         odds=_columns([heat.odds for heat in heats], lanes),
@@ -99,9 +109,9 @@ def advance(spin: Spin, walkers: Sequence[Walker], every: int) -> int:
     moved = loop(magnet, probes, together, apart, spin_views, random_views, every, sums)
 
     for lane, state in enumerate(states):
-        state.spins[...] = spins[lane].reshape(state.spins.shape)
+        given.scatter(spins[lane], state.spins, spin.components)
         state.random[:], state.coins[:] = random[lane], apart.coins[lane]
-    _record(spin, walkers, sums, every)
+    _record(spin, magnet, walkers, sums, every)
     return moved
 
 
@@ -124,17 +134,18 @@ def _as_spins(spin: Spin, numbers: NDArray[Any], chains: Any, lanes: Any) -> Any
     return as_records(numbers.reshape(*chains, -1, spin.components, *lanes), 1 + len(lanes))
 
 
-def _record(spin: Spin, walkers: Sequence[Walker], sums: Sums, every: int) -> None:
+def _record(spin: Spin, magnet: Magnet, walkers: Sequence[Walker], sums: Sums, every: int) -> None:
     """Turn the chains' sums into their series."""
     p = walkers[0].p
     lattice, signed = lattice_of(p), not (spin.colours or spin.continuous)
-    attempts = every * (lattice.sites - (0.5 if p.update == "random-site" else 0))
+    occupied = len(magnet.order)
+    attempts = every * (occupied - (0.5 if p.update == "random-site" else 0))
 
     def energy() -> Any:
-        return -sums.binding - p.field * sums.parallel if p.field else -sums.binding
+        return -sums.binding - magnet.field * sums.parallel if magnet.field else -sums.binding
 
     def parallel() -> Any:
-        return (p.q * sums.parallel - lattice.sites) / (p.q - 1) if spin.colours else sums.parallel
+        return (p.q * sums.parallel - occupied) / (p.q - 1) if spin.colours else sums.parallel
 
     series: dict[str, Callable[[], Any]] = {
         "H": energy,
@@ -153,7 +164,7 @@ def _record(spin: Spin, walkers: Sequence[Walker], sums: Sums, every: int) -> No
 
 
 @functools.lru_cache(maxsize=2)
-def _tables(spin: Spin, p: Parameters) -> tuple[Magnet, Probes]:
+def _tables(spin: Spin, p: Parameters) -> tuple[Magnet, Probes, Sites]:
     lattice, couplings = lattice_of(p), couplings_of(p)
     magnet = Magnet(
         magnet_tables.neighbours(lattice, couplings),
@@ -171,12 +182,27 @@ def _tables(spin: Spin, p: Parameters) -> tuple[Magnet, Probes]:
     currents = [
         magnet_tables.bonds(lattice, couplings * along, directed=True).couplings for along in axes
     ]
-    return magnet, Probes(
+    probes = Probes(
         bonds,
         magnet_order.order_waves(p),
         magnet_order.structure_waves(p),
         stiffness=magnet_tables.bonds(lattice, couplings * lattice.cell.lengths**2).couplings,
         currents=np.reshape(currents, (len(currents), len(bonds.couplings))),
+    )
+    return magnet, probes, ALL_SITES
+
+
+@functools.lru_cache(maxsize=REALIZATIONS_KEPT)
+def _disordered_tables(spin: Spin, p: Parameters) -> tuple[Magnet, Probes, Sites]:
+    (magnet, probes, _), own = _tables(spin, p), disordered_tables.tables(spin, p)
+    order, structure = (
+        np.ascontiguousarray(waves[:, own.sites.occupied])
+        for waves in (probes.order, probes.structure)
+    )
+    return (
+        magnet._replace(neighbours=own.neighbours, order=own.order, field=0.0),
+        probes._replace(bonds=own.bonds, order=order, structure=structure),
+        own.sites,
     )
 
 
@@ -219,7 +245,7 @@ def clusters_per_sweep(p: Parameters, pilot: State, sweep: Callable[[], int]) ->
     for sweeps in _PILOT_ROUNDS:
         pilot.clusters[0] = clusters
         moved = sum(sweep() for _ in range(sweeps))
-        clusters = max(1, round(sites / 2 * clusters * sweeps / moved))
+        clusters = max(1, round(sites / 2 * clusters * sweeps / moved)) if moved else 1
     return clusters
 
 

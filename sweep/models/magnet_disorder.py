@@ -24,6 +24,13 @@ PARAMETERS = {
     "disorder": Parameter(Literal[disorder.KINDS], "none"),
     "p": Parameter(Annotated[float, Interval(ge=0, le=1)], _EVEN, "probability p", "1"),
 }
+_DESCRIPTIONS = {
+    "bimodal": "Each bond is J with the probability {p.p:g}, and otherwise -J.",
+    "gaussian": "Each bond is Gaussian, with mean 0 and width |J|.",
+    "site-dilution": "Each site has a spin with the probability {p.p:g}; N counts all sites.",
+    "bond-dilution": "Each bond is present with the probability {p.p:g}.",
+    "random-field": "Each site's field is Gaussian, with mean 0 and width {p.field:g}.",
+}
 
 
 class Quenched(NamedTuple):
@@ -98,6 +105,11 @@ def variables(spin: Spin, p: Parameters, realization: int) -> dict[str, Any]:
             ("site", one.fields[:, 0]) if is_number else (("site", "component"), one.fields)
         )
     return found
+
+
+def describe(p: Parameters) -> list[str]:
+    """A line that says what is random, if anything is."""
+    return [_DESCRIPTIONS[p.disorder].format(p=p)] if is_disordered(p) else []
 
 
 def check(p: Parameters) -> None:

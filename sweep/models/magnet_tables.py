@@ -35,7 +35,7 @@ def neighbours(lattice: Lattice, couplings: Any, dtype: Any = np.int32) -> Neigh
     """The neighbours of every site, given J for each kind of bond."""
     strides, kind, sign, _ = _surroundings(lattice)
     weights = np.asarray(couplings, np.float64)[kind] * sign
-    return _table(_rows(lattice, dtype), strides, weights, lattice.coordination)
+    return table(_rows(lattice, dtype), strides, weights, lattice.coordination)
 
 
 def bonds(lattice: Lattice, weights: Any, directed: bool = False) -> Neighbours:
@@ -52,10 +52,11 @@ def bonds(lattice: Lattice, weights: Any, directed: bool = False) -> Neighbours:
     signed = np.asarray(weights, np.float64)[kind] * np.where(directed & ~forward, -sign, sign)
     first = np.argsort(~own, axis=1, kind="stable")
     strides, signed = (np.take_along_axis(x * own, first, axis=1) for x in (strides, signed))
-    return _table(_rows(lattice, np.int32), strides, signed, max(loads))
+    return table(_rows(lattice, np.int32), strides, signed, max(loads))
 
 
-def _table(rows: NDArray[Any], strides: Any, weights: Any, length: int) -> Neighbours:
+def table(rows: NDArray[Any], strides: Any, weights: Any, length: int) -> Neighbours:
+    """From each site's row, and the strides and weights [row, direction]."""
     present = (strides != 0).astype(np.uint64)
     unrolled = (
         (0,) * length if len(rows) >= _FEWEST_UNROLLED and length <= _LONGEST_UNROLLED else ()

@@ -1,12 +1,18 @@
 """What is measured between two replicas of a disordered Ising model, and derived from that."""
 
+import functools
+import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from sweep.kernels.measure import WAVE_SCALE
 from sweep.lattices.parameters import lattice_of
-from sweep.models.magnet_disorder import is_disordered
+from sweep.models.magnet_disorder import REALIZATIONS_KEPT, is_disordered, quenched
+from sweep.models.magnet_order import structure_waves
 from sweep.models.protocol import Named, Parameters, Result, mean_of
+from sweep.models.spin import Spin
 
 
 def pair_series(p: Parameters) -> list[str]:
@@ -14,6 +20,18 @@ def pair_series(p: Parameters) -> list[str]:
     if not is_disordered(p):
         return []
     return ["q", "q2", "q4", "link_overlap", *(["q_S"] if p.correlation_length else [])]
+
+
+def measure_pair(spin: Spin, state: Any, other: Any, p: Parameters) -> list[float]:
+    """The `pair_series` of two chains. The compiled loop of `glass` measures its own."""
+    occupied, bonds, waves = _tables(spin, p._replace(beta=None))
+    alike = (state[0] * other[0]).ravel() * occupied
+    q = int(alike.sum()) / len(alike)
+    found = [q, q * q, (q * q) ** 2, int(alike[bonds[0]] @ alike[bonds[1]]) / lattice_of(p).bonds]
+    if p.correlation_length:
+        power = math.fsum((waves @ alike / WAVE_SCALE) ** 2)
+        found.append(power / len(alike) / len(lattice_of(p).smallest_waves.q))
+    return found
 
 
 def results(p: Parameters) -> dict[str, Result]:
@@ -30,6 +48,19 @@ def results(p: Parameters) -> dict[str, Result]:
             _xi, "correlation length ξ of the overlap", "bonds", of_averages=True
         )
     return found
+
+
+@functools.lru_cache(maxsize=REALIZATIONS_KEPT)
+def _tables(spin: Spin, p: Parameters) -> tuple[NDArray[np.int64], ...]:
+    """A realization's occupied sites, the two ends of the bonds that it has, and the waves."""
+    bonds = lattice_of(p).bond_list
+    one = quenched(spin, p, p.realization, bonds)
+    tables = (
+        one.occupied,
+        np.array([bonds.i, bonds.j])[:, one.present],
+        structure_waves(p, uniform=True),
+    )
+    return tuple(table.astype(np.int64) for table in tables)
 
 
 def _binder(mean: Named, _: Parameters) -> Any:
