@@ -13,6 +13,9 @@ from sweep.statistics.jackknife import Derive
 
 GROUPS = 1024  # bounds the memory; an error from so many is uncertain by only 2%
 FEWEST_REALIZATIONS = 32  # with fewer, neither a skewed spread nor a drift would show
+# Fewer than for a chain, which can misjudge its τ as well. Even for a lognormal spread, these keep
+# deviations beyond 3σ near 1% or below.
+_IN_THE_TAIL = 6
 
 
 def unbiased(derive: Derive, means: Floats) -> Floats:
@@ -56,7 +59,7 @@ class Resampled:
         """The error, widened for few groups and for a skewed spread; and the tail's share."""
         groups = self.freedom + 1
         pulls = Bins(self.left_out.reshape(-1, 1, groups), np.array([groups]))
-        share = error_bars.tail_share(pulls)
+        share = error_bars.tail_share(pulls, _IN_THE_TAIL)
         widening = error_bars.widening(self.freedom, skewness(pulls))
         widening = np.sqrt(widening) * error_bars.tail_widening(share)
         shape = self.value.shape

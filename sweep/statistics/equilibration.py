@@ -61,4 +61,5 @@ def memory(products: Floats) -> Floats:
     It is given as its inverse tanh (Fisher, 1915), which is nearly normal.
     """
     both, late, early = products
-    return np.arctanh(np.clip(both / np.sqrt(late * early), -_NEARLY_ONE, _NEARLY_ONE))
+    correlation: Floats = np.clip(both / np.sqrt(late * early), -_NEARLY_ONE, _NEARLY_ONE)
+    return np.arctanh(correlation)

@@ -30,13 +30,13 @@ def widening(freedom: float, skew: Floats) -> Floats:
     return 1 + 2 / np.float64(freedom) + 7 / 4 * skew**2
 
 
-def tail_share(excursions: Bins) -> Floats:
+def tail_share(excursions: Bins, largest: int = _LARGEST) -> Floats:
     """The share of each quantity's variance that its largest excursions to one side carry.
 
     It falls to 0 as a run grows, and does so slowly if the tail is heavy.
     """
     d = np.sort(excursions.centred().values.reshape(len(excursions.values), -1), axis=1)
-    low, high = np.minimum(d[:, :_LARGEST], 0), np.maximum(d[:, -_LARGEST:], 0)
+    low, high = np.minimum(d[:, :largest], 0), np.maximum(d[:, -largest:], 0)
     tail, whole = np.maximum(np.vecdot(low, low), np.vecdot(high, high)), np.vecdot(d, d)
     return np.asarray(tail / np.where(whole > 0, whole, 1))
 

@@ -63,6 +63,7 @@ class Realizations:
         self._derive = [model.derive(p) for p in ladder]
         self._of_averages = np.array([one.of_averages for one in self.results.values()])
         self._by_span = {span: Groups() for span in spans}
+        self._averages: dict[tuple[Span, int], tuple[Resampled, Resampled]] = {}
         self._taken = 0
         self._links = [model.link_identity(p) for p in ladder] if model.link_identity else [None]
 
@@ -83,8 +84,10 @@ class Realizations:
 
     def averages(self, span: Span, groups: int = GROUPS) -> tuple[Resampled, Resampled]:
         """The results and the means in one of the spans, each as [quantity, rung]."""
-        both, own = self._by_span[span].resampled(groups), len(self.own_names)
-        return both.map(self._results), both.map(lambda values: values[own:])
+        if (span, groups) not in self._averages:
+            both, own = self._by_span[span].resampled(groups), len(self.own_names)
+            self._averages[span, groups] = both.map(self._results), both.map(lambda x: x[own:])
+        return self._averages[span, groups]
 
     def identity(self, span: Span) -> Resampled | None:
         """energy + c (1 - link_overlap) as [1, rung], where that is 0 in equilibrium."""
