@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from sweep.analysis.disorder_curves import measured_curves
 from sweep.analysis.reading_jobs import gather
 from sweep.errors import InputError
 from sweep.execution.where import Where
@@ -133,6 +134,8 @@ def curves(
     store: Store, model: Model, betas: Floats | None, where: Where
 ) -> dict[Others, dict[str, Curve]]:
     """Every result's curve, at `betas` or else on a fine grid. Only `ok` points go in."""
+    if store.manifest.blocks:
+        return measured_curves(store)
     manifest, groups = store.manifest, defaultdict(list)
     for key, record in store.records.items():
         point = manifest.point(key)
@@ -152,5 +155,22 @@ def curves(
                 dict(zip(record.names, record.widening, strict=False)),
             )
             groups[tuple(v for name, v in point.along.items() if name != "beta")].append(job)
+    if manifest.swap_every:
+        groups.update({others: _in_step(rungs) for others, rungs in groups.items()})
     jobs = {others: Reweight(points, betas) for others, points in sorted(groups.items())}
     return gather(store, model, jobs, where)
+
+
+def _in_step(rungs: Sequence[Collect]) -> list[Collect]:
+    """The same chains and the same cut on every rung.
+
+    Rungs hand their states to each other, so a replica must leave out one stretch of time on all.
+    """
+    first = max(rung.first for rung in rungs)
+    shared = set.intersection(*({name.member for name in rung.chains} for rung in rungs))
+    return [
+        replace(
+            rung, first=first, chains={n: x for n, x in rung.chains.items() if n.member in shared}
+        )
+        for rung in rungs
+    ]

@@ -47,6 +47,11 @@ def reweight(
     if T is not None:
         beta = [tidy(1 / value) for value in axis("T", T, Positive)]
     betas, opened = axis("beta", beta, Annotated[float, Ge(0)]), Store.open(store)
+    if opened.manifest.blocks:
+        raise InputError(
+            "a study with disorder cannot be reweighted: that takes a histogram of each "
+            "realization, and only their means are kept; run the values of beta that you need"
+        )
     with compute_on(**where) as place:
         found = curves(opened, find_model(opened, workflow), np.array(betas), place)
 

@@ -43,14 +43,15 @@ def readable(table: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
 
 def critical_tables(found: xr.Dataset) -> dict[str, pd.DataFrame]:
     """The dataset of `critical` as tables of text, by title. Those with no number are left out."""
-    from sweep.analysis.critical_point import BY_PAIR, BY_SIZE  # only this table needs the models
+    from sweep.analysis.critical_point import BY_SIZE, by_pair  # only this table needs the models
+    from sweep.analysis.crossed import Crossed
 
-    table, size = rows(found), found.attrs["size"]
+    table, size, crossed = rows(found), found.attrs["size"], Crossed(found.attrs["of"])
     outer, pairs = list(found.beta_c.dims), table[table[f"next_{size}"] > 0]
     limits = table.drop_duplicates(outer) if outer else table[:1]
     parts = limits[["beta_c_stat", "beta_c_drift"]].map("{:.1e}".format)
     tables = {
-        "Binder crossings": (pairs, [*outer, size, f"next_{size}"], BY_PAIR),
+        crossed.title: (pairs, [*outer, size, f"next_{size}"], by_pair(crossed)),
         "Peaks": (table, [*outer, size], BY_SIZE),
         "Critical point": (limits, outer, ["beta_c"]),
     }

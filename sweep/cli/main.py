@@ -142,17 +142,24 @@ def reduce(
 @app.command()
 def critical(
     store: StoreArgument,
+    of: Annotated[
+        str | None, _option("What crosses: binder, xi, q_binder or q_xi.", metavar="RESULT")
+    ] = None,
+    sizes: Annotated[
+        list[float] | None, _option("Use only these sizes: -L 4 -L 8.", "-L", metavar="SIZE")
+    ] = None,
     json: Json = False,
     workflow: Workflow = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     cluster: Cluster = None,
 ) -> None:
-    """Find Binder crossings, exponents, peaks and the critical point."""
+    """Find crossings, exponents, peaks and the critical point."""
     from sweep.cli import output
 
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
-    raise typer.Exit(output.show_critical(sweep.critical(**_study(store, workflow), **where), json))
+    found = sweep.critical(of=of, L=sizes or None, **_study(store, workflow), **where)
+    raise typer.Exit(output.show_critical(found, json))
 
 
 @app.command()

@@ -8,7 +8,9 @@ figure to the next. Keyword arguments named after axes choose values, as in ``L=
 from sweep.plot.arrays import array, correlation, structure_factor
 from sweep.plot.crystal import cell
 from sweep.plot.diagnostics import autocorrelation, blocking, configuration, running_means, traces
+from sweep.plot.disorder import equilibration, overlap_distribution, spread
 from sweep.plot.grid import result, status, tau
+from sweep.plot.ladders import flow, swap_rates
 from sweep.plot.scaling import collapse, crossings
 from sweep.plot.study import Study
 
@@ -22,10 +24,15 @@ __all__ = [
     "configuration",
     "correlation",
     "crossings",
+    "equilibration",
+    "flow",
+    "overlap_distribution",
     "result",
     "running_means",
+    "spread",
     "status",
     "structure_factor",
+    "swap_rates",
     "tau",
     "traces",
 ]

@@ -112,6 +112,7 @@ def configuration(
     """A chain's last configuration: a plane of a lattice, or particles seen from above."""
     study = opened(study)
     point = study.point(values)
+    study.store.require_series("configurations")
     names = study.store.chains(point)
     name = next((n for n in names if seed in (None, n.seed) and start in (None, n.start)), None)
     if name is None or not (checkpoint := study.store.chain(name).latest()):

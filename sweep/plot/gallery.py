@@ -12,12 +12,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from sweep import plot
+from sweep.analysis.crossed import Crossed
 from sweep.errors import InputError
 from sweep.plot import Study
 from sweep.plot.grid import abscissa
 from sweep.plot.scaling import has_crossing
 from sweep.status import QUOTABLE
 from sweep.store.manifest import Point
+from sweep.study.ladder_results import FLOW_NAMES
 
 T = TypeVar("T")
 
@@ -56,8 +58,13 @@ def cells(study: Study) -> list[Image]:
 
 def arrays(study: Study) -> list[Image]:
     """The array-valued results at a few sound points of the largest size that has any."""
+    if study.manifest.blocks:
+        return []
     finished = (key for key, record in study.store.finished() if record.arrays is not None)
     points = [study.manifest.point(key) for key in finished if study.store.status(key) in QUOTABLE]
+    points = [
+        point for point in points if not study.manifest.swap_every or study.array_names(point)
+    ]
     size = study.manifest.size
     largest = max((point.along.get(size, 0) for point in points), default=0)
     points = [point for point in points if point.along.get(size, 0) == largest]
@@ -91,18 +98,25 @@ def slices(study: Study) -> list[dict[str, Any]]:
 def results(study: Study, at: dict[str, Any]) -> list[Image]:
     """Every result, τ_int and the critical point, in one slice."""
     names = [n for n in study.manifest.results if study.results[n].sel(at).notnull().any()]
+    names = [name for name in names if not (study.manifest.swap_every and name in FLOW_NAMES)]
     figures: dict[str, Any] = {
         name: partial(plot.result, study, name) for name in names[:_MOST_RESULTS]
     }
-    if taus := {
-        name: study.results[f"{name}_tau"].sel(at).fillna(0).max().item() for name in names
-    }:
+    taus = {name: study.results[f"{name}_tau"].sel(at).fillna(0).max().item() for name in names}
+    if taus and not study.manifest.blocks:
         figures["autocorrelation time"] = partial(plot.tau, study, max(taus, key=taus.__getitem__))
-    if has_crossing(study, at):
-        figures["Binder crossings"] = partial(plot.crossings, study)
-        for name in "binder", "susceptibility":
+    if study.critical is not None and has_crossing(study, at):
+        crossed = Crossed(study.critical.attrs["of"])
+        figures[crossed.title] = partial(plot.crossings, study)
+        for name in crossed.of, "susceptibility":
             figures[f"scaling collapse of {name}"] = partial(plot.collapse, study, name)
     return [x for text, draw in figures.items() for x in _image(text, partial(draw, **at), 5, 3.6)]
+
+
+def ladders(study: Study, at: dict[str, Any]) -> list[Image]:
+    """How the walkers of tempering moved, in one slice."""
+    draws = {"swap rates": plot.swap_rates, "flow of the walkers": plot.flow}
+    return [x for text, f in draws.items() for x in _image(text, partial(f, study, **at), 5, 3.6)]
 
 
 def chosen_points(study: Study) -> list[Point]:
@@ -113,13 +127,40 @@ def chosen_points(study: Study) -> list[Point]:
     sound = [point for status in QUOTABLE for point in by_status.pop(status, [])]
     taus = {key: np.nanmax(record.tau, initial=0) for key, record in study.store.finished()}
     sound.sort(key=lambda point: -taus[point.key])
+    if study.manifest.blocks:  # there is no τ, and the largest and coldest is the slowest
+        for points in sound, *by_status.values():
+            points[:] = _coldest_first(study, points)
     turns = itertools.zip_longest(*(_spread(points, _MOST_POINTS) for points in by_status.values()))
     flagged = [point for turn in turns for point in turn if point][: _MOST_POINTS - bool(sound)]
     return [*flagged, *_spread(sound, min(3, _MOST_POINTS - len(flagged)))]
 
 
+def _coldest_first(study: Study, points: Sequence[Point]) -> list[Point]:
+    """A ladder's coldest rung stands for all of it."""
+    coldest = (point for point in points if point == study.manifest.rungs(point)[-1])
+    names = study.manifest.size, "beta"
+    return sorted(coldest, key=lambda x: [x.along.get(name, 0) for name in names], reverse=True)
+
+
 def point(study: Study, point: Point) -> PointFigures:
     """The diagnostics of one point."""
+    found = study.results.sel(point.along)
+    figures = (_of_realizations if study.manifest.blocks else _of_chains)(study, point)
+    return PointFigures(str(point), found.status.item(), found.advice.item(), *figures)
+
+
+def _of_realizations(study: Study, point: Point) -> tuple[list[Image], list[Image]]:
+    results = list(study.manifest.results)
+    orders = [name for name in ("q2", "staggered_m2", "m2") if name in results]
+    draws: dict[str, Any] = {"equilibration": plot.equilibration, "P(q)": plot.overlap_distribution}
+    for name in results[0], *orders[:1]:
+        draws[f"spread of {name}"] = partial(plot.spread, name=name)
+    draws["spread of round trips"] = partial(plot.spread, name="round_trips")
+    draws = {text: partial(draw, study, **point.along) for text, draw in draws.items()}
+    return [x for text, draw in draws.items() for x in _image(text, draw, 3.8, 2.8)], []
+
+
+def _of_chains(study: Study, point: Point) -> tuple[list[Image], list[Image]]:
     known = study.model.observables_at(study.parameters(point.along))
     orders = [name for name in ("staggered_abs_m", "abs_m") if name in known]
     results = list(study.manifest.results)
@@ -144,10 +185,7 @@ def point(study: Study, point: Point) -> PointFigures:
                 plot.configuration, study, seed=chain.seed, start=chain.start, **point.along
             )
             configurations += _image(f"last configuration of {chain}", draw, 1.8, 2)
-    found = study.results.sel(point.along)
-    return PointFigures(
-        str(point), found.status.item(), found.advice.item(), images, configurations
-    )
+    return images, configurations
 
 
 def _spread(items: Sequence[T], most: int) -> list[T]:

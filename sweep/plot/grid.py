@@ -92,7 +92,7 @@ def reweighted(
         return None
     if betas is None:
         nodes = np.arange(len(curve.betas))
-        betas = np.interp(np.arange(0, nodes[-1], 0.25), nodes, curve.betas)
+        betas = np.interp(np.linspace(0, nodes[-1], 4 * nodes[-1] + 1), nodes, curve.betas)
     replicas = curve(betas[None])
     return betas, replicas[0], error(replicas)
 

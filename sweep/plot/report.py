@@ -59,6 +59,8 @@ def report(
         slices=[
             (label(at) if at else "", gallery.results(study, at)) for at in gallery.slices(study)
         ],
+        ladders=[x for at in gallery.slices(study) for x in gallery.ladders(study, at)],
+        disorder=bool(study.manifest.blocks),
         critical={} if critical is None else tables.critical_tables(critical),
         critical_advice=list(dict.fromkeys(filter(None, advice))),
         points=[gallery.point(study, point) for point in gallery.chosen_points(study)],

@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 import xarray as xr
 
 from sweep.analysis import critical_point
+from sweep.analysis.crossed import choose
 from sweep.analysis.curves import Others, curves
+from sweep.analysis.disorder_curves import measured_curves
 from sweep.analysis.reading_jobs import find_model, gather
 from sweep.errors import InputError, suggestion
 from sweep.execution.where import compute_on
@@ -19,6 +21,7 @@ from sweep.models.protocol import Model, Parameters
 from sweep.statistics.binning import MOST_BINS, Binned
 from sweep.statistics.scaling import Curve
 from sweep.store import datasets
+from sweep.store.arrays import ArrayResult, read_arrays
 from sweep.store.manifest import ChainName, Point
 from sweep.store.store import Store
 from sweep.study.reduction import Read
@@ -63,9 +66,15 @@ class Study:
 
     def array_names(self, point: Point) -> list[str]:
         """The names of those results; none if the point has none."""
+        stored = self.stored(point).items()
+        return [n for n, x in stored if n[0] != "_" and "realization" not in x.coordinates]
+
+    def stored(self, point: Point) -> dict[str, ArrayResult]:
+        """All of a finished point's array results, whatever its status."""
         record = self.store.records.get(point.key)
-        found = self.arrays(point) if record and record.arrays is not None else {}
-        return [str(name) for name in found if f"{name}_err" in found]
+        if not record or record.arrays is None or self.store.status(point.key) == "incomplete":
+            return {}
+        return read_arrays(self.store.files, point, record.arrays)
 
     def chosen(self, values: Mapping[str, Any]) -> dict[str, list[Any]]:
         """Each axis's values: the one that is chosen, or else all."""
@@ -93,7 +102,9 @@ class Study:
 
     @cached_property
     def curves(self) -> dict[Others, dict[str, Curve]]:
-        """The reweighted curves; none unless β is an axis of a model that can be reweighted."""
+        """The curves along β: with disorder, splines; else reweighted, if the model allows."""
+        if self.manifest.blocks:
+            return measured_curves(self.store)
         points = (self.manifest.point(key).along for key, _ in self.store.records.items())
         if "beta" not in self.axes or not all(
             can_reweight(self.model, self.parameters(along)) for along in points
@@ -109,12 +120,17 @@ class Study:
     @cached_property
     def critical(self) -> xr.Dataset | None:
         """The dataset of `sweep.critical`, if the store can have one."""
-        if critical_point.obstacle(self.manifest) or not self.curves:
+        try:
+            asked = choose(self.manifest, self.model), critical_point.sizes_of(self.manifest)
+        except InputError:
             return None
-        return critical_point.from_curves(self.manifest, self.curves)
+        return (
+            critical_point.from_curves(self.manifest, *asked, self.curves) if self.curves else None
+        )
 
     def chains(self, point: Point) -> list[ChainName]:
         """A point's first few chains."""
+        self.store.require_series("series")
         return sorted(self.store.chains(point), key=lambda name: name.member)[:_MOST_CHAINS]
 
     def binned(self, point: Point, first: int, end: int | None) -> dict[ChainName, Binned]:

@@ -15,8 +15,9 @@ from sweep.statistics.jackknife import replica_error
 
 #: The range allowed for ω, the exponent of the leading correction to scaling.
 OMEGAS = (0.7, 2.0)
+OMEGAS_WITH_DISORDER = (0.3, 2.0)  # a diluted Ising magnet has ω near 1/3
 _SIGNIFICANT = 3  # errors from 0, on both sides of a root: noise alone seldom does that
-_SPLINE_POINTS = 4  # the fewest that determine a cubic
+SPLINE_POINTS = 4  # the fewest that determine a cubic
 _NEWTON_STEPS = 6  # each doubles the digits of a root that interpolation has nearly found
 _FITTED_CROSSINGS = 3  # the largest sizes, where the leading correction is the only one left
 
@@ -42,12 +43,17 @@ class Curve:
         for stretch in map(slice, edges[::2], edges[1::2]):
             x = self.betas[stretch]
             inside = (x[0] <= beta[0]) & (beta[0] <= x[-1])
-            if len(x) >= _SPLINE_POINTS and inside.any():
+            if len(x) >= min(SPLINE_POINTS, len(self.betas)) and inside.any():
                 spline = CubicSpline(x, self.replicas[:, stretch].T).derivative(derivative)
                 at = beta[:, inside]
                 piece = np.clip(np.searchsorted(x, at) - 1, 0, len(x) - 2)
                 out[:, inside] = np.polyval(spline.c[:, piece, rows], at - x[piece])
         return out
+
+    def thinned(self) -> "Curve":
+        """Through every second point, and both ends."""
+        kept = np.union1d(np.arange(0, len(self.betas), 2), len(self.betas) - 1)
+        return Curve(self.betas[kept], self.replicas[:, kept])
 
 
 def crossing(small: Curve, large: Curve) -> Floats | None:
@@ -84,19 +90,19 @@ def _root(function: Callable[[Floats, int], Floats], grid: Floats) -> Floats | N
 
 
 def extrapolate(
-    sizes: Sequence[tuple[float, float]], crossings: Floats, nu: float
+    sizes: Sequence[tuple[float, float]], crossings: Floats, nu: float, omegas: Sequence[float]
 ) -> tuple[float, float, float]:
     """β_c with its statistical and systematic error, from two or more crossings [replica, pair].
 
     The last three are fitted to β_c + a L^(-ω - 1/ν) (1 - s^(-ω)) / (s^(1/ν) - 1), for the pair
-    (L, sL). The systematic error spans `OMEGAS`, and any real change when the smallest is dropped.
+    (L, sL). The systematic error spans `omegas`, and any real change when the smallest is dropped.
     """
 
     def fit(count: int) -> Floats:
         (small, large), found = np.array(sizes[-count:], float).T, crossings[:, -count:]
         whiten = np.linalg.inv(np.linalg.cholesky(np.cov(found[1:].T)))
         ratio, limits = large / small, []
-        for omega in OMEGAS:
+        for omega in omegas:
             drift = small ** (-omega - 1 / nu) * (1 - ratio**-omega) / (ratio ** (1 / nu) - 1)
             design = np.stack([np.ones(len(drift)), drift / drift[0]], axis=1)
             limits.append(found @ (np.linalg.pinv(whiten @ design) @ whiten)[0])

@@ -6,23 +6,27 @@ from typing import Any
 import numpy as np
 
 from sweep.statistics.binning import Floats
+from sweep.statistics.disorder import Resampled
 from sweep.statistics.ladders import Flow
 from sweep.store.arrays import ArrayResult
 from sweep.study.ladder_results import flow_arrays
 from sweep.study.realizations import Realizations
 
 # The results with each of `BLOCKS` groups of realizations left out, after those with none left out.
-REPLICAS, BLOCKS = "_replicas", 64
+REPLICAS, BLOCKS = "_replicas", 256
 DRIFT = "_drift"  # each result in three windows of time, less its value in the last of them
+IDENTITY = "_identity"  # in the same windows, what should be 0 with Gaussian bonds
+OVERLAP_DISTRIBUTION = "overlap_distribution"
+_FEWEST_BLOCKS = 16  # for an error of P(q)
 
 
 def disorder_arrays(
     seen: Realizations, flow: Flow | None, every: int
 ) -> Iterator[dict[str, ArrayResult]]:
     """Those of each rung in turn."""
-    of_ladder = {REPLICAS: _replicas(seen), DRIFT: _drift(seen, every)}
+    of_ladder = {REPLICAS: _replicas(seen)} | _by_window(seen, every)
     if seen.overlaps.count:
-        of_ladder["overlap_distribution"] = _overlap_distribution(seen)
+        of_ladder[OVERLAP_DISTRIBUTION] = _overlap_distribution(seen)
     for k in range(seen.own.shape[1]):
         found = {
             name: ArrayResult(x.long_name, x.units, x.coordinates, x.value[k], x.error[k])
@@ -54,13 +58,20 @@ def _replicas(seen: Realizations) -> ArrayResult:
     return _without_errors("jackknife replicas", "", along, values.swapaxes(0, 1))
 
 
-def _drift(seen: Realizations, every: int) -> ArrayResult:
+def _by_window(seen: Realizations, every: int) -> dict[str, ArrayResult]:
     spans = seen.spans.eighth, seen.spans.quarter, seen.spans.half
     results = [seen.averages(span)[0] for span in spans]
-    drifts = [one - results[-1] for one in results]
-    along = {"sweep": [every * span.end for span in spans], "result": list(seen.results)}
-    value, error = np.array([[d.value, d.plain_error] for d in drifts]).transpose(1, 3, 0, 2)
-    return ArrayResult("difference from the last half", "", along, value, error)
+    along = {"sweep": [every * span.end for span in spans]}
+    value, error = _stacked([one - results[-1] for one in results])
+    found = {DRIFT: ArrayResult("drift", "", along | {"result": list(seen.results)}, value, error)}
+    if residuals := [residual for span in spans if (residual := seen.identity(span))]:
+        found[IDENTITY] = ArrayResult("residual", "energy", along, *_stacked(residuals)[..., 0])
+    return found
+
+
+def _stacked(windows: list[Resampled]) -> Floats:
+    """[value or error, rung, window, quantity]."""
+    return np.array([[x.value, x.plain_error] for x in windows]).transpose(1, 3, 0, 2)
 
 
 def _overlap_distribution(seen: Realizations) -> ArrayResult:
@@ -68,6 +79,7 @@ def _overlap_distribution(seen: Realizations) -> ArrayResult:
     counts = seen.overlaps.resampled()
     bins = counts.value.shape[1]
     density = counts.map(lambda n: bins / 2 * n / n.sum(axis=1, keepdims=True))
-    error = density.error()[0] if counts.freedom >= 15 else np.full_like(density.value, np.nan)
+    enough = seen.overlaps.count >= _FEWEST_BLOCKS
+    error = density.plain_error if enough else np.full_like(density.value, np.nan)
     along = {"q": (2 * np.arange(bins) + 1) / bins - 1}
     return ArrayResult("distribution of the overlap, P(q)", "1", along, density.value, error)
