@@ -92,6 +92,7 @@ def test_other_spins_agree_with_their_own_couplings(model):
         ("ising", {"disorder": "random-field", "field": 1.0, "update": "wolff"}, "in a field"),
         ("potts", {"q": 3, "disorder": "gaussian", "update": "wolff"}, "negative coupling"),
         ("ising", {"disorder": "bimodal", "correlation_function": True}, "correlation_function"),
+        ("xy", {"disorder": "gaussian", "correlation_length": True}, "only the overlap has one"),
         ("xy", {"disorder": "site-dilution", "helicity": True}, "helicity"),
         ("ising", {"disorder": "bimodal", "L": 4096}, "with disorder the limit"),
     ],

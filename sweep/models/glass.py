@@ -170,10 +170,11 @@ class GlassEnsemble:
 
     def _probes(self) -> Probes:
         layout, p, sites = self.layout, self.p, self.lattice.sites
+        has_length = "S" in self.model.observables_at(p)
         weights = (
             np.full((1, sites), WAVE_SCALE, np.int32),
             magnet_order.order_waves(p),
-            magnet_order.structure_waves(p),
+            magnet_order.structure_waves(p._replace(correlation_length=has_length)),
             magnet_order.structure_waves(p, uniform=True),
         )
         uniform, order, structure, of_overlap = (

@@ -120,6 +120,11 @@ def _check(spin: Spin, p: Parameters) -> None:
     if p.correlation_length:
         if "periodic" not in boundaries or "antiperiodic" in boundaries:
             raise ValueError("correlation_length: it needs periodic boundaries")
+        if (spin.continuous or p.field) and not magnet_results.has_length(spin, p):
+            raise ValueError(
+                "correlation_length: with symmetric bonds only the overlap has one, "
+                "which needs Ising spins in no field"
+            )
         pinned = p.field and p.disorder != "random-field"
         if not p.order and (pinned or (_is_frustrated(p) and not has_random_signs(p))):
             where = "in a field" if pinned else _frustration(p)

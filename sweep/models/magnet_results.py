@@ -7,6 +7,7 @@ import numpy as np
 
 from sweep.lattices.parameters import lattice_of
 from sweep.models.common import ACCEPTANCE_RATE, ACCEPTED
+from sweep.models.magnet_disorder import has_symmetric_bonds
 from sweep.models.magnet_order import is_staggered
 from sweep.models.protocol import Named, Parameters, Result, Series, mean_of
 from sweep.models.spin import Spin
@@ -20,6 +21,11 @@ _TWIST = {
 def size_of(p: Parameters) -> int:
     """N, the number of sites."""
     return lattice_of(p).sites
+
+
+def has_length(spin: Spin, p: Parameters) -> bool:
+    """Whether `xi` is measured. On average, symmetric bonds leave two vectors uncorrelated."""
+    return bool(p.correlation_length and (spin.colours or not has_symmetric_bonds(p)))
 
 
 def series(spin: Spin, p: Parameters) -> dict[str, Series]:
@@ -37,7 +43,7 @@ def series(spin: Spin, p: Parameters) -> dict[str, Series]:
         found["M_staggered"] = _total("staggered magnetisation", signed=ising and not p.order)
     if _counts_moves(spin, p):
         found |= ACCEPTED
-    if p.correlation_length:
+    if has_length(spin, p):
         found["S"] = Series("structure factor at the smallest wave vector", "1")
     return found | (_TWIST if getattr(p, "helicity", False) else {})
 
@@ -96,7 +102,7 @@ def results(spin: Spin, p: Parameters) -> dict[str, Result]:
         "specific_heat": Result(specific_heat, "specific heat per site", "k_B"),
         **_order_results(),
     }
-    if p.correlation_length:
+    if has_length(spin, p):
         found["xi"] = Result(xi, "correlation length ξ", "bonds", of_averages=True)
     if _counts_moves(spin, p):
         found |= ACCEPTANCE_RATE
