@@ -212,6 +212,28 @@ def test_splitting_and_resuming_change_no_bit(case):
     np.testing.assert_equal(parts.save(), whole.save())
 
 
+def test_long_sums_are_those_of_the_configurations():
+    """On this lattice, every count passes what a byte holds."""
+    values = {"L": 23, "disorder": "site-dilution", "p": 0.9, "correlation_length": True}
+    ensemble = running([0.1, 0.3, 0.6], swap_every=100, **values)
+    found, p, size = means(ensemble, 1), ensemble.block.ladder[0], len(ensemble.block.realizations)
+    rows = ensemble.save()["arrays"]["rows"].view(np.uint8).reshape(2, -1, 64)[:, : 23**2]
+    spins = 1.0 - 2 * np.unpackbits(rows, axis=-1, bitorder="little")
+    for realization, rung in (0, 0), (77, 1), (size - 1, 2):
+        one = {name: x for name, (_, x) in ising.ising.couplings(p, realization).items()}
+        s = spins[..., rung * size + realization] * one["occupied"]
+        bonds, alike = s[:, one["i"]] * s[:, one["j"]], s[0] * s[1]
+        power = abs(np.fft.fft2(alike.reshape(23, 23))) ** 2 / 23**2
+        expected = {
+            "e": -2 * bonds.mean(),
+            "m2": np.mean(s.mean(axis=1) ** 2),
+            "q": alike.mean(),
+            "link_overlap": np.mean(bonds[0] * bonds[1]),
+            "q_S": (power[0, 1] + power[1, 0]) / 2,
+        }
+        assert {n: found[n][realization, rung] for n in expected} == pytest.approx(expected, 1e-5)
+
+
 def test_one_replica_has_no_overlap():
     mean = means(running([0.3, 0.5], members=REPLICAS[:1], **CASES["bimodal"]), 5)
     assert np.isnan(mean["q2"]).all()
