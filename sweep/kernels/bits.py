@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import inline
-from sweep.kernels.coins import FIRST_PLANE, Tosser, four_bits, put_down, take_up, two_vectors
+from sweep.kernels.coins import FIRST_PLANE, Tosser, eight_bits, four_bits, put_down, take_up
 from sweep.kernels.simd import LANES, Vector, Words, item, load, nonzero, pick, splat, store
 
 DIGITS = 64  # of a probability
@@ -140,10 +140,10 @@ def _two_digits(later: Vector, fair: Any, changes: Words, at: int) -> Vector:
 def _coin(fair: Any, coins: Coins, plane: int) -> Vector:
     """By Horner's rule, as in `coins.toss`."""
     at, found = LANES * DIGITS * plane, load(coins.state, FIRST_PLANE + LANES * plane)
-    found = _two_digits(found, fair[3], coins.changes, at + 6 * LANES)
-    found = _two_digits(found, fair[2], coins.changes, at + 4 * LANES)
-    found = _two_digits(found, fair[1], coins.changes, at + 2 * LANES)
-    return _two_digits(found, fair[0], coins.changes, at)
+    found = _two_digits(found, fair[6:], coins.changes, at + 6 * LANES)
+    found = _two_digits(found, fair[4:6], coins.changes, at + 4 * LANES)
+    found = _two_digits(found, fair[2:4], coins.changes, at + 2 * LANES)
+    return _two_digits(found, fair[:2], coins.changes, at)
 
 
 @inline
@@ -161,15 +161,10 @@ def sweep_bits(
     generator, spent = take_up(coins.state)
     for _ in range(sweeps):
         for visit in range(len(graph.sites)):
-            a, b, generator = two_vectors(generator)
-            c, d, generator = two_vectors(generator)
-            e, f, generator = two_vectors(generator)
-            g, h, generator = two_vectors(generator)
-            unsettled = a & b & c & d & e & f & g & h
+            fair, unsettled, generator = eight_bits(generator)
             if nonzero(unsettled & spent):
                 generator, spent = _draw_tails(generator, coins, planes), splat(0)
             spent |= unsettled
-            fair = (a, b), (c, d), (e, f), (g, h)
             score, flips = _score(spins, graph, bonds, visit, z, gaps), _coin(fair, coins, 0)
             for plane in range(1, planes):
                 reaches = _at_least(score, plane, 2 * z if gaps else z)

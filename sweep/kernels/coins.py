@@ -59,7 +59,7 @@ def digit_changes(probabilities: Sequence[Decimal]) -> Words:
 
 
 @inline
-def two_vectors(generator: Any) -> tuple[Vector, Vector, Any]:
+def _two_vectors(generator: Any) -> tuple[Vector, Vector, Any]:
     a, b, c, d, e, f, counter = generator
     first, a, b, c = sfc64(a, b, c, counter)
     second, d, e, f = sfc64(d, e, f, counter)
@@ -67,10 +67,20 @@ def two_vectors(generator: Any) -> tuple[Vector, Vector, Any]:
 
 
 @inline
+def eight_bits(generator: Any) -> tuple[Any, Vector, Any]:
+    """Each site's own fair bits, and the sites that these leave unsettled."""
+    a, b, generator = _two_vectors(generator)
+    c, d, generator = _two_vectors(generator)
+    e, f, generator = _two_vectors(generator)
+    g, h, generator = _two_vectors(generator)
+    return (a, b, c, d, e, f, g, h), a & b & c & d & e & f & g & h, generator
+
+
+@inline
 def four_bits(generator: Any, unsettled: Vector) -> tuple[Any, Vector, Any]:
     """The sites that reach each of four more digits, and those that go on past them."""
-    p, q, generator = two_vectors(generator)
-    r, s, generator = two_vectors(generator)
+    p, q, generator = _two_vectors(generator)
+    r, s, generator = _two_vectors(generator)
     p &= unsettled
     q &= p
     r &= q
@@ -129,7 +139,7 @@ def fair_words(state: Words, out: Words, count: int) -> None:
     """Plain random words from the same generator: `count`, rounded up to whole pairs of vectors."""
     generator, spent = take_up(state)
     for at in range(0, count, 2 * LANES):
-        first, second, generator = two_vectors(generator)
+        first, second, generator = _two_vectors(generator)
         store(out, at, first)
         store(out, at + LANES, second)
     put_down(Tosser(generator, spent), state)
@@ -144,17 +154,13 @@ def toss(
     With fair bits a, b, ... the coin is change₀ ^ a & (change₁ ^ b & (...)), by Horner's rule.
     """
     generator, spent = tosser
-    a, b, generator = two_vectors(generator)
-    c, d, generator = two_vectors(generator)
-    e, f, generator = two_vectors(generator)
-    g, h, generator = two_vectors(generator)
-    unsettled = a & b & c & d & e & f & g & h
+    fair, unsettled, generator = eight_bits(generator)
     if nonzero(unsettled & spent):
         generator, spent = _draw_tail(generator, changes, state, planes), splat(0)
     for plane in range(planes):
         if wanted >> plane & 1:
             coins = load(state, _TAIL + plane * PLANE)
-            coins = _horner(coins, (e, f, g, h), changes, plane * _DIGITS + 4)
-            coins = _horner(coins, (a, b, c, d), changes, plane * _DIGITS)
+            coins = _horner(coins, fair[4:], changes, plane * _DIGITS + 4)
+            coins = _horner(coins, fair[:4], changes, plane * _DIGITS)
             store(state, FIRST_PLANE + plane * PLANE + slot, coins)
     return Tosser(generator, spent | unsettled)

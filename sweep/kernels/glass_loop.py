@@ -36,6 +36,15 @@ class Tallies(NamedTuple):
     flow: Flow
 
 
+class Times(NamedTuple):
+    """In sweeps: where a call begins and ends, and the intervals of `Block`."""
+
+    first: int
+    end: int
+    every: int
+    swap_every: int
+
+
 class EqualBonds(NamedTuple):
     """What the sweeps of `bits` need."""
 
@@ -80,19 +89,11 @@ def bits_loop(z: int, gaps: bool, planes: int) -> Callable[..., None]:
     """The compiled loop for bonds of one size: z at a site, and with `gaps` some are missing."""
 
     @kernel
-    def run(
-        glass: Glass,
-        graph: Graph,
-        equal: EqualBonds,
-        tallies: Tallies,
-        now: int,
-        end: int,
-        every: int,
-        swap_every: int,
-    ) -> None:
+    def run(glass: Glass, graph: Graph, equal: EqualBonds, tallies: Tallies, times: Times) -> None:
+        now = times.first
         state, changes = equal.coins
-        while now < end:
-            then, measures, swaps = _next_stop(now, every, swap_every)
+        while now < times.end:
+            then, measures, swaps = _next_stop(now, times.every, times.swap_every)
             for replica in range(len(glass.rows)):
                 for vector in range(len(state)):
                     at = LANES * vector
@@ -112,18 +113,10 @@ def reals_loop(z: int, gaps: bool) -> Callable[..., None]:
     """The compiled loop for real couplings: z at a site, and with `gaps` some are missing."""
 
     @kernel
-    def run(
-        glass: Glass,
-        graph: Graph,
-        real: RealBonds,
-        tallies: Tallies,
-        now: int,
-        end: int,
-        every: int,
-        swap_every: int,
-    ) -> None:
-        while now < end:
-            then, measures, swaps = _next_stop(now, every, swap_every)
+    def run(glass: Glass, graph: Graph, real: RealBonds, tallies: Tallies, times: Times) -> None:
+        now = times.first
+        while now < times.end:
+            then, measures, swaps = _next_stop(now, times.every, times.swap_every)
             for replica in range(len(glass.rows)):
                 spins, energy = real.columns[replica], glass.energy[replica]
                 sweep_reals(spins, graph, real, then - now, energy, z, gaps)

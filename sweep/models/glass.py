@@ -15,7 +15,7 @@ from sweep.kernels.bit_measure import Pairs, Probes, Singles
 from sweep.kernels.bit_sums import TERMS_AT_ONCE, Counter, Terms
 from sweep.kernels.bit_swaps import ALL_DOWN, NO_TURN, Flow, Rungs
 from sweep.kernels.bits import Bonds, Coins
-from sweep.kernels.glass_loop import EqualBonds, Glass, Tallies, bits_loop, reals_loop
+from sweep.kernels.glass_loop import EqualBonds, Glass, Tallies, Times, bits_loop, reals_loop
 from sweep.kernels.lanes import as_records, empty_lanes
 from sweep.kernels.measure import WAVE_SCALE
 from sweep.kernels.random import streams
@@ -105,21 +105,20 @@ class GlassEnsemble:
         }
         for name, view in views.items():
             view[...] = sums[name]
-        times = self.sweeps, self.sweeps + count * block.every
-        intervals = block.every, block.swap_every
-        self._loop(self._glass, self._graph, self._sweeper, tallies, *times, *intervals)
+        times = Times(self.sweeps, self.sweeps + count * block.every, block.every, block.swap_every)
+        self._loop(self._glass, self._graph, self._sweeper, tallies, times)
         for name, view in views.items():
             sums[name][...] = view
         sums[OVERLAPS] += tallies.histogram.reshape(layout.rungs, OVERLAP_BINS)
         if block.swap_every:
             flow = Flow(*(layout.from_reals(counts)[0] for counts in tallies.flow))
-            rounds = times[1] // block.swap_every - times[0] // block.swap_every
+            rounds = times.end // block.swap_every - times.first // block.swap_every
             sums[tempering.SWAPS] += flow.swaps.T
             sums[tempering.ATTEMPTS][:-1] += rounds * len(block.members)
             sums[tempering.ROUND_TRIPS] += flow.arrivals[0]
             sums[tempering.FROM_HOT] += flow.cooling.sum(axis=1)
             sums[tempering.FROM_COLD] += flow.warming.sum(axis=1)
-        self.sweeps = times[1]
+        self.sweeps = times.end
 
     def _start(self, spin: Spin) -> dict[str, Words]:
         layout, rng = self.layout, self.block.generator(self.model)
