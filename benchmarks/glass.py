@@ -28,6 +28,7 @@ def peapods(kind, L, realizations):
     return lambda sweeps: model.sample(sweeps, pt_interval=EVERY, warmup_ratio=0.9, sequential=True)
 
 
+@np.errstate(invalid="ignore")  # its Binder cumulant of a single sample
 def peapods_seconds(kind, L):
     """The CPU seconds of one sweep of one realization's ladders."""
     runs = {count: peapods(kind, L, count) for count in (1, 4)}
