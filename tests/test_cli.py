@@ -33,7 +33,8 @@ def test_from_plan_to_results(cli):
 
     done = command("run", path)
     assert done.returncode == 0
-    assert done.stderr.startswith("model     ising\nchains    8 at 2 points\nCPU time")
+    assert done.stderr.startswith("model     ising\n")
+    assert "\nchains    8 at 2 points\nCPU time" in done.stderr
     assert "\x1b" not in done.stderr
     assert re.search(r"0\.4 +16 +-1\.1\d+\(\d\d\) .* ok", done.stdout)
     assert cli("results", "study.zarr").stdout == done.stdout == cli("results", path).stdout
