@@ -15,7 +15,7 @@ from sweep.models.bundle import WIDTH, Chain, sample
 from sweep.statistics.arrays import RunningBins
 
 EVERY = 100
-REPEATS = 60
+REPEATS = 100
 
 
 def bundle(**values):
@@ -86,7 +86,7 @@ def error_rows(client, title, name, values, beta, exact_sums):
     model = {"name": name, "correlation_function": True, **values}
     workflow = {
         "model": model,
-        "grid": {"beta": near(beta, REPEATS)},
+        "grid": {"beta": near(beta, REPEATS), "seeds": 2},
         "run": {"sweeps": 2000, "measure_every": 4},
     }
     with scratch():

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import sweep
 from sweep.lattices import pairs
@@ -103,3 +104,24 @@ def test_an_array_past_the_limit_is_refused():
     model = {"name": "ising", "L": 4096, "beta": 1, "correlation_function": True}
     with pytest.raises(sweep.InputError, match=r"correlation_function: .* the limit is"):
         sweep.Workflow(model, run={"sweeps": 100})
+
+
+def test_a_users_arrays_are_drawn(run):
+    def step(state, p, rng):
+        state[:] = rng.normal(np.arange(6).reshape(2, 3))
+
+    model = sweep.Model(
+        start=lambda p, start, rng: np.zeros((2, 3)),
+        step=step,
+        measure=lambda state, p: (state.sum(), state[1], state),
+        series={
+            "total": sweep.Series(),
+            "row": sweep.Series(dims={"column": ["a", "b", "c"]}),
+            "table": sweep.Series(dims=("i", "j")),
+        },
+    )
+    run({"name": model}, {"seeds": 1}, "s.zarr", sweeps=2000)
+    ax = sweep.plot.array("s.zarr", "row", Figure().subplots())
+    assert np.array_equal(ax.containers[0][0].get_ydata(), sweep.open_arrays("s.zarr").row)
+    ax = sweep.plot.array("s.zarr", "table", Figure().subplots())
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("i", "j")
