@@ -114,7 +114,8 @@ def draw_spins(ax: Axes, lattice: Lattice, values: NDArray[Any], **colours: Any)
         spots = (cells[:, :, None] + unit.sites @ vectors).reshape(-1, 2)
         margin = float(unit.lengths.min())
         dots = ax.scatter(spots[:, 0], spots[:, 1], c=layer.ravel(), linewidths=0, **colours)
-        points = min(72 * ax.bbox.size / ax.figure.dpi / (np.ptp(spots, axis=0) + 2 * margin))
+        inches = np.array(ax.bbox.size) / ax.figure.dpi
+        points = 72 * min(inches / (np.ptp(spots, axis=0) + 2 * margin))  # in a unit of length
         dots.set_sizes([(margin * points) ** 2])
     low, high = spots.min(axis=0) - margin, spots.max(axis=0) + margin
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal", frame_on=False)
