@@ -40,7 +40,7 @@ def count_wrong(ordered, length, runs=400):
 def test_a_run_that_missed_the_rare_dips_does_not_mislead(ordered, length, monkeypatch):
     allowed = 12  # of 400; at the rate of 1.2% that is aimed for, 3σ above the expected count
     assert count_wrong(ordered, length) <= allowed
-    monkeypatch.setattr(error_bars, "tail_widening", np.ones_like)
+    monkeypatch.setattr(error_bars, "tail_widening", lambda share, _: np.ones_like(share))
     assert count_wrong(ordered, length) > allowed
 
 
@@ -48,7 +48,7 @@ def test_a_run_that_missed_the_rare_dips_does_not_mislead(ordered, length, monke
 def test_a_light_tail_is_not_widened(phi, square, monkeypatch):
     x = autoregressive(phi, (8, 1, 5000), 0) ** (2 if square else 1)
     widened = estimated(x).error
-    monkeypatch.setattr(error_bars, "tail_widening", np.ones_like)
+    monkeypatch.setattr(error_bars, "tail_widening", lambda share, _: np.ones_like(share))
     assert widened == pytest.approx(estimated(x).error, rel=0.01)
 
 

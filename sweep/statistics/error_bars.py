@@ -11,6 +11,8 @@ from sweep.statistics.checks import skewness
 TAUS_PER_EXCURSION = 4  # a large excursion lasts longer than τ; a bin this long holds it whole
 _LARGEST = 16  # excursions in the tail: fewer are noisy, and more reach into the bulk
 _DOUBLING_SHARE = 0.57  # a tail with this share of the variance doubles it
+_MANY = 1000  # excursions; among more, a light tail's share is so small that less gives one away
+_DECLINE = 0.2  # the power by which the doubling share then falls; a light tail's falls by nearly 1
 _STEEPNESS = 8  # so that a normal tail, whose share is 0.2 in a run of 2,000τ, adds nothing
 _MOST_ADDED = 20  # variances; a run whose tail would add more has met the large events already
 
@@ -38,11 +40,12 @@ def tail_share(excursions: Bins) -> Floats:
     return np.asarray(tail / np.where(whole > 0, whole, 1))
 
 
-def tail_widening(share: Floats) -> Floats:
+def tail_widening(share: Floats, excursions: int) -> Floats:
     """The factor by which an error must grow to allow for the events that the run has not met.
 
     A run that misses the rare large events has too small a mean and too small an error. What
     gives it away is that the largest events that it did meet carry much of its variance.
     """
-    added = (share / _DOUBLING_SHARE) ** _STEEPNESS
+    doubling = _DOUBLING_SHARE * min(_MANY / max(excursions, 1), 1) ** _DECLINE
+    added = (share / doubling) ** _STEEPNESS
     return np.asarray(np.sqrt(1 + added / (1 + added / _MOST_ADDED)))

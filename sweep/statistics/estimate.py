@@ -138,7 +138,7 @@ def _measure(
     error[frozen] = np.nan
     excursions = series.rows(results).spanning(error_bars.TAUS_PER_EXCURSION * slowest, coarse.size)
     share = error_bars.tail_share(excursions)
-    widening = error_bars.tail_widening(share)
+    widening = error_bars.tail_widening(share, excursions.count)
 
     groups = {s: [k for k, own in enumerate(starts) if own == s] for s in dict.fromkeys(starts)}
     parts = {start: pool.part(members) for start, members in groups.items()}
