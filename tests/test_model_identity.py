@@ -212,3 +212,23 @@ def test_a_store_of_version_0_1_with_swapped_points_is_refused():
     workflow = sweep.Workflow("ising", {"beta": 0.4, "L": 4}, {"sweeps": 20_000})
     with pytest.raises(sweep.InputError, match="holds another's samples"):
         sweep.plan(workflow, "old.zarr")
+
+
+PAIR = """
+import numpy as np
+import sweep
+
+def step(x, p, rng):
+    x[:] = rng.random(2) + [0, 5]
+
+model = sweep.Model(
+    start=lambda *_: np.zeros(2), step=step, measure=lambda x, p: (x[0], x[1]), series=["a", "b"]
+)
+"""
+
+
+def test_series_that_change_places_keep_their_results(run):
+    write("m.py", PAIR)
+    run("m.py:model", {"seeds": 1}, "s.zarr", sweeps=2000)
+    write("m.py", PAIR.replace("x[0], x[1]", "x[1], x[0]").replace('"a", "b"', '"b", "a"'))
+    assert_agrees(sweep.reduce("s.zarr", workflow=load("m.py")), a=0.5, b=5.5)

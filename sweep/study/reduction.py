@@ -71,9 +71,11 @@ class Read:
         if end <= self.first:
             return Reading(end, None)
 
+        names = context.model.observables_at(p)  # in the order that `derive` expects
+
         def observe(columns: Columns) -> Columns:
-            series = dict(zip(checkpoint.dtypes, columns, strict=True))
-            return list(context.model.observe(series, p).values())
+            found = context.model.observe(dict(zip(checkpoint.dtypes, columns, strict=True)), p)
+            return [found[name] for name in names]
 
         pieces = (list(piece.values()) for piece in stored.read(checkpoint, self.first, end))
         bins = self.bins or bins_per_chain(end - self.first, self.chains)
