@@ -232,3 +232,12 @@ def test_series_that_change_places_keep_their_results(run):
     run("m.py:model", {"seeds": 1}, "s.zarr", sweeps=2000)
     write("m.py", PAIR.replace("x[0], x[1]", "x[1], x[0]").replace('"a", "b"', '"b", "a"'))
     assert_agrees(sweep.reduce("s.zarr", workflow=load("m.py")), a=0.5, b=5.5)
+
+
+def test_a_store_is_not_read_by_a_model_that_measures_something_else(run):
+    write("m.py", PAIR)
+    run("m.py:model", {"seeds": 1}, "s.zarr", sweeps=2000)
+    halved = PAIR.replace("x[1]),", "x[1] / 2),")
+    write("m.py", halved.replace('"b"]', '"b"], results={"b": lambda mean, p: 2 * mean.b}'))
+    with pytest.raises(sweep.InputError, match="samples for the same seed are not the store's"):
+        sweep.reduce("s.zarr", workflow=load("m.py"))

@@ -14,7 +14,7 @@ from sweep.execution.where import Where
 from sweep.models.protocol import Model
 from sweep.store.store import Store
 from sweep.study.context import Context, model_of
-from sweep.study.same_model import check_binned
+from sweep.study.same_model import check_readable
 from sweep.workflow.definition import Source, Workflow
 
 K = TypeVar("K", bound=Hashable)
@@ -24,8 +24,10 @@ _ATTEMPTS = 5  # at a job whose workers die
 
 def find_model(store: Store, workflow: Source | None) -> Model:
     """The store's model: built in, or the one that a workflow names."""
-    model = model_of(store, None if workflow is None else Workflow.load(workflow).model)
-    check_binned(store.manifest, model)
+    if workflow is None:
+        return model_of(store, None)
+    model = model_of(store, (loaded := Workflow.load(workflow)).model)
+    check_readable(store.manifest, loaded)
     return model
 
 

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from sweep.errors import InputError
+from sweep.execution import sandbox
 from sweep.models.protocol import Model
 from sweep.models.shapes import dimensions
 from sweep.store.manifest import Manifest
@@ -60,13 +61,26 @@ def changed(reason: str) -> InputError:
     )
 
 
-def check_binned(manifest: Manifest, model: Model) -> None:
-    """Refuse to read a store's bins as those of other observables."""
-    if (binned := manifest.trial.get("binned")) and binned != _observables_digest(model):
+@sandbox.closing()
+def check_readable(manifest: Manifest, workflow: Workflow) -> None:
+    """Refuse to read a store's samples or bins with a model that would have made others."""
+    model, trial = workflow.model, manifest.trial
+    if (binned := trial.get("binned")) and binned != _observables_digest(model):
         raise InputError(
             "model: its observables have changed, and the store has only bins of the old ones; "
             "put them back, or use a new store"
         )
+    if not trial or sampler_fingerprint(workflow).portable == manifest.code:
+        return
+    trials = Trials(model)
+    for chain in trial["chains"]:
+        values = manifest.fixed | chain["point"]
+        found = trials.run(first_samples, values, chain["start"], TRIAL_SAMPLES)
+        if found and not agree(found, chain["series"]):
+            raise InputError(
+                "model: its samples for the same seed are not the store's; "
+                "name the code that wrote the store"
+            )
 
 
 def _observables_digest(model: Model) -> str:
