@@ -131,3 +131,14 @@ def test_an_exit_in_the_model_file_is_a_message():
     write("m.py", "import sys\nsys.exit(0)")
     with pytest.raises(sweep.InputError, match=r"SystemExit: 0 \(line 2"):
         sweep.Workflow("m.py:model", run={"sweeps": 1})
+
+
+def test_an_idle_child_does_not_answer_twice_where_sigterm_is_ignored():
+    """A batch script's ``trap '' TERM`` is inherited. Every later reply would be another call's."""
+    code = "import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN); "
+    code += "from sweep.execution import sandbox; sandbox._IDLE_SECONDS = 0.05"
+    with sandbox.closing():
+        sandbox.call(code, exec)
+        child = sandbox._threads.child
+        assert child.process.wait(timeout=5) == -signal.SIGKILL
+        assert sandbox.call(code, len) == len(code)

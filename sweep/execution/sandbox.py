@@ -139,7 +139,7 @@ def serve() -> None:
         try:
             function, arguments = pickle.loads(requests.get(timeout=_IDLE_SECONDS))
         except queue.Empty:
-            signal.raise_signal(signal.SIGTERM)  # a call that comes just now is tried again
+            signal.raise_signal(signal.SIGKILL)  # a call that comes just now is tried again
         heartbeat()
         try:
             _send(replies, (function(held, *arguments), None))
