@@ -197,6 +197,7 @@ def test_bad_discard(given):
         ([[1, 2, 3], [1, np.nan, 3]], "sample 1 of chain 1 is NaN"),
         (np.ma.array([1, 2, 3], mask=[0, 1, 0]), "sample 1 is NaN or masked"),
         ([autoregressive(0.5, 1000, 0)] * 2, "chains 0 and 1 begin with the same samples"),
+        ([np.sign(autoregressive(0.9, 5000, 0))] * 2, "begin with the same samples"),
         (autoregressive(0, (1000, 4), 0), "transpose"),
         ([[1, 2], 3], "shape"),
         ([1j, 2], "real numbers"),

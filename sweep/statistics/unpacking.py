@@ -14,7 +14,8 @@ _EXPECTED = "expected real numbers, as x[sample] or x[chain, sample]"
 FEW_COLUMNS = 16  # no estimate comes from chains so short, so the columns must be the chains
 _PATCH = 4096, 64  # the chains and samples compared: enough to see a correlation of 0.02
 _ALIKE_SIGMAS = 6  # independent chains never come near this
-_TELLING_VALUES = 32  # two chains cannot share so many distinct values, in order, by chance
+_TELLING_MOVES = 64  # chains do not share so many by chance, even if each is a coin's toss
+_LONGEST_HEAD = 2**14  # samples in which those are sought
 
 
 class Chains(NamedTuple):
@@ -91,8 +92,9 @@ def _check_independent(chains: Chains) -> None:
         )
     seen: dict[bytes, int] = {}
     for k, chain in zip(chains.rows, chains.samples, strict=True):
-        first = seen.setdefault((head := chain[: 2 * _TELLING_VALUES]).tobytes(), k)
-        if first != k and len(np.unique(head)) >= _TELLING_VALUES:
+        moves = np.flatnonzero(np.diff(chain[:_LONGEST_HEAD]))[:_TELLING_MOVES]
+        first = seen.setdefault(moves.tobytes() + chain[moves].tobytes(), k)
+        if first != k and len(moves) == _TELLING_MOVES:
             raise InputError(f"chains {first} and {k} begin with the same samples")
 
 
