@@ -8,6 +8,7 @@ import lzma
 import re
 import shlex
 import tracemalloc
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -209,6 +210,15 @@ def test_compressed_files(cli, suffix, module):
     for damaged in packed[:-100], packed[:50] + bytes(50) + packed[100:], b"plain text, and long":
         path.write_bytes(damaged)
         assert cli("analyze", path).returncode == 2
+
+
+def test_a_zip_archive_must_hold_one_file(cli):
+    with zipfile.ZipFile("data.zip", "w") as archive:
+        archive.writestr("x.txt", rows("{x}\n"))
+    assert means(cli, "data.zip") == {"column 1": sweep.analyze(X).mean}
+    with zipfile.ZipFile("data.zip", "a") as archive:
+        archive.writestr("y.txt", rows("{y}\n"))
+    assert "must hold one file" in cli("analyze", "data.zip").stderr
 
 
 def test_files_are_chains_whose_columns_go_by_name(cli):

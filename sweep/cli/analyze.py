@@ -1,17 +1,17 @@
 """``sweep analyze``: from files, as the chains of one run, to an estimate of each series."""
 
+import bz2
 import csv
+import gzip
 import lzma
-import re
-import tarfile
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from io import TextIOWrapper
 from pathlib import Path
+from typing import Any
 
 from numpy.lib.format import read_array
-from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
 from sweep.cli.columns import read_table
 from sweep.cli.dialects import SEPARATORS
@@ -21,10 +21,10 @@ from sweep.errors import InputError
 from sweep.statistics.series import Analysis, analyze
 from sweep.statistics.unpacking import Samples, unpack
 
-# How a file can be missing, damaged, or compressed in a way that needs another package.
+# How a file can be missing or damaged.
 _UNREADABLE = (
-    *(OSError, ValueError, EOFError, MemoryError, ImportError),
-    *(csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
+    *(OSError, ValueError, EOFError, MemoryError, RuntimeError),
+    *(csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile),
 )
 
 
@@ -71,11 +71,27 @@ def _read(
     path: Path, columns: Sequence[str], separator: str | None, decimal: str | None
 ) -> dict[str, list[Samples]]:
     """The chains of each series in a file. An array's one series has no name."""
-    with get_handle(path.absolute(), "rb", compression="infer", is_text=False) as opened:
-        if re.search(r"\.npy(\.(gz|bz2|xz|zip))?$", path.name, re.IGNORECASE):
+    decompress = _DECOMPRESSORS.get(path.suffix.lower())
+    with decompress(path) if decompress else path.open("rb") as file:
+        if (path.stem if decompress else path.name).lower().endswith(".npy"):
             if columns:
                 raise InputError("--column: an array is one series, as [chain, sample]")
-            return {"": unpack(read_array(opened.handle, allow_pickle=False)).samples}
-        text = TextIOWrapper(opened.handle, "utf-8-sig", errors="replace")
+            return {"": unpack(read_array(file, allow_pickle=False)).samples}
+        text = TextIOWrapper(file, "utf-8-sig", errors="replace")
         table = read_table(text, columns, separator, decimal, lambda x: note(f"{path}: {x}"))
         return {name: [values] for name, values in table.items()}
+
+
+def _only_member(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:  # it stays open until its member is closed
+        if len(names := archive.namelist()) != 1:
+            raise InputError(f"it must hold one file, not {len(names)}")
+        return archive.open(names[0])
+
+
+_DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_member,
+}
