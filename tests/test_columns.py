@@ -296,3 +296,10 @@ def test_what_numpy_saves_reads_as_numpy_reads_it(form, gap):
         found = list(read_table(file, (), None, None, len).values())
     expected = np.loadtxt("data.txt", delimiter=gap.strip() or None).T
     assert np.array(found) == pytest.approx(expected, rel=1e-7, abs=0)
+
+
+@pytest.mark.parametrize("point", ".,")
+def test_tiny_numbers_without_an_exponent_keep_their_digits(cli, point):
+    text = "".join(f"{x * 1e-20:.25f};{100 + y * 1e-7:.12f}\n" for x, y in zip(X, Y, strict=True))
+    tiny, offset = means(cli, write("tiny.csv", text.replace(".", point))).values()
+    assert [tiny * 1e20, (offset - 100) * 1e7] == pytest.approx([X.mean(), Y.mean()], rel=1e-4)

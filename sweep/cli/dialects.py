@@ -44,6 +44,7 @@ class Dialect(NamedTuple):
     def parse(self, rows: list[str]) -> Floats:
         """The numbers in rows that `rows` gave, as [row, numeric column]."""
         text = "\n".join(rows).replace("D", "e").replace("d", "e")  # Fortran's exponent
+        text = _with_exponents(text, self.decimal)
         return pd.read_csv(
             io.BytesIO(text.encode()),
             sep=r"\s+" if self.separator == " " else self.separator,
@@ -61,6 +62,13 @@ class Dialect(NamedTuple):
         layouts = (tuple(not label(cell) for cell in self.cells(line)) for line in lines)
         commonest = Counter(filter(any, layouts)).most_common(1)
         return self._replace(numeric=commonest[0][0] if commonest else ())
+
+
+def _with_exponents(text: str, decimal: str) -> str:
+    """Small numbers in a form that pandas 2 reads: it keeps 17 digits, leading zeros included."""
+    point = re.escape(decimal)
+    small = rf"{point}(?<![1-9].)(?<![0-9]0.)(0{{4,}}+)([0-9]++)(?![eE])"
+    return re.sub(small, lambda found: f"{decimal}{found[2]}e-{len(found[1])}", text)
 
 
 def _number_pattern(decimal: str, thousands: str, barred: str = "") -> str:
