@@ -97,6 +97,19 @@ def test_an_upgrade_may_be_cut_short_at_any_write(monkeypatch):
     assert 3 < allowed < 99
 
 
+def test_an_upgrade_syncs_each_checkpoint_before_it_deletes_the_old(monkeypatch):
+    """After a power cut, the chains of a changed sampler could not be made again."""
+    put, synced = Folder.put, {}
+
+    def noting(self, key, content, durable=False):
+        synced[key] = durable
+        put(self, key, content, durable)
+
+    monkeypatch.setattr(Folder, "put", noting)
+    sweep.reduce(unpacked())
+    assert {durable for key, durable in synced.items() if "checkpoints" in key} == {True}
+
+
 def test_a_later_format_is_refused(run):
     run("gaussian", store="s.zarr", sweeps=100)
     path = Path("s.zarr/zarr.json")

@@ -49,8 +49,8 @@ class Checkpoints:
 
     PREFIX = f"{PRIVATE}/checkpoints"
 
-    def __init__(self, files: Files) -> None:
-        self.files = files
+    def __init__(self, files: Files, durable: bool = False) -> None:
+        self.files, self._durable = files, durable
         self._listed: dict[str, list[str]] = {}
         self._surveyed = False
         self._last: tuple[str, dict[str, bytes]] = "", {}  # a file serves its chains in turn
@@ -138,7 +138,7 @@ class Checkpoints:
 
     def _put(self, folder: str, samples: int, entries: Mapping[str, bytes]) -> None:
         name = f"{samples}-{'.'.join(sorted(entries))}"
-        self.files.put(f"{folder}/{name}", encoding.dumps(entries))
+        self.files.put(f"{folder}/{name}", encoding.dumps(entries), self._durable)
         self._listed[folder] = list({*self._listed.get(folder, ()), name})
 
     def _read(self, chain: ChainName, key: str) -> Checkpoint:

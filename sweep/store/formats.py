@@ -65,7 +65,8 @@ def upgrade(files: Files, found: Found) -> None:
     """Bring a store to the present format. It stays the old one until its manifest is written."""
     if found.format == FORMAT:
         return
-    manifest, old, new = found.manifest, _Checkpoints1(files).survey(), Checkpoints(files)
+    manifest, old = found.manifest, _Checkpoints1(files).survey()
+    new = Checkpoints(files, durable=True)  # chains of an older sampler cannot be made again
     upgraded = Records(files, manifest, forgiving=True)
     for key, request in manifest.requested.items():
         point = manifest.point(key)
