@@ -13,21 +13,21 @@ from numpy.typing import NDArray
 from sweep.jit import inline, kernel
 from sweep.kernels.clusters import Growth, swendsen_wang
 from sweep.kernels.coins import fair_words
-from sweep.kernels.lanes import put
+from sweep.kernels.lanes import put, select
 from sweep.kernels.local import BATCH, attempts_at_random
 from sweep.kernels.measure import WAVE_SCALE
 from sweep.kernels.simd import Words, high_product, item
 from sweep.kernels.spins import Neighbours, Spins, coordination
 
-#: The most bonds of a site on these lattices.
-MOST_BONDS = 6
+#: A site's case is its spin plus twice the sum of its up to six neighbours, so it is below this.
+CASES = 16
 
 
 class Flips(NamedTuple):
-    """What attempts at random sites need."""
+    """What attempts at random sites need. The tables are [row of `Neighbours`, case]."""
 
-    bonds: NDArray[np.int64]  # of a site, by its row of `Neighbours`
-    odds: NDArray[np.int64]  # [MOST_BONDS + net bonds broken, spin], in units of 2⁻⁶³
+    odds: NDArray[np.int64]  # of a flip, in units of 2⁻⁶³
+    broken: NDArray[np.int64]  # the net number of bonds that it breaks
     words: Words  # scratch: the random words of a batch
 
 
@@ -83,12 +83,14 @@ def _sweep_at_random(spins: Spins, table: Neighbours, growth: Growth, flips: Fli
         fair_words(growth.coins, flips.words, 2 * count)
         for k in range(0, 2 * count, 2):
             luck, site = item(flips.words, k), high_product(item(flips.words, k + 1), len(spins))
-            spin = item(spins, site)
-            net = item(flips.bonds, item(table.rows, site)) - 2 * _unlike(spins, table, site)
-            odds = item(flips.odds, 2 * (MOST_BONDS + net) + spin)
-            flipped = int(np.int64(np.uint64(luck) >> np.uint64(1)) < odds)
-            put(spins, site, spin ^ flipped)
-            accepted, broken = accepted + flipped, broken + flipped * net
+            spin, row = item(spins, site), item(table.rows, site)
+            case = CASES * row + spin
+            for direction in range(coordination(table)):
+                case += 2 * item(spins, site + item(table.strides, row + direction))
+            lucky = np.int64(np.uint64(luck) >> np.uint64(1)) < item(flips.odds, case)
+            put(spins, site, spin ^ lucky)
+            accepted += int(lucky)
+            broken += np.int64(select(lucky, item(flips.broken, case), 0)).item()
     return accepted, broken
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.kernels.clusters import Growth
-from sweep.kernels.ising_loop import MOST_BONDS, Flips, Samples, ising_loop
+from sweep.kernels.ising_loop import CASES, Flips, Samples, ising_loop
 from sweep.kernels.local import BATCH
 from sweep.kernels.packed_loop import Sitewise
 from sweep.kernels.spins import Neighbours
@@ -90,8 +90,7 @@ def _site_by_site(
 ) -> None:
     lattice, (table, growth, waves, _, _) = lattice_of(p), _sitewise(state, p)
     z, counts = lattice.coordination, np.empty(len(out.E), np.int64)
-    bonds = table.present.reshape(-1, z).sum(axis=1, dtype=np.int64).repeat(z)
-    flips = Flips(bonds, _couplings(p).flip_odds(MOST_BONDS), np.empty(2 * BATCH, np.uint64))
+    flips = Flips(*_flip_tables(lattice, _couplings(p)), np.empty(2 * BATCH, np.uint64))
     staggered, structure = out.get("M_staggered", out.M[:0]), out.get("S", np.empty(0))
     signs = (
         1 - 2 * lattice.parity().view(np.int8).ravel() if len(staggered) else up[:0].view(np.int8)
@@ -110,6 +109,15 @@ def _neighbours(lattice: Lattice) -> Neighbours:
     """A byte for each site's row stays in the CPU's cache where four would not."""
     table = magnet_tables.neighbours(lattice, np.ones(len(lattice.cell.bonds)), np.uint8)
     return table._replace(unrolled=(0,) * table.length)
+
+
+@functools.lru_cache(maxsize=256)
+def _flip_tables(lattice: Lattice, couplings: Couplings) -> tuple[Any, Any]:
+    """The tables of `Flips`. A missing neighbour is the site itself, and so is never unlike it."""
+    z, (ups, spin) = lattice.coordination, np.divmod(np.arange(CASES), 2)
+    bonds = np.count_nonzero(_neighbours(lattice).present.reshape(-1, z), axis=1).repeat(z)
+    broken = (bonds[:, None] - 2 * np.where(spin, z - ups, ups)).clip(-z, z)
+    return couplings.flip_odds(z)[z + broken, spin], broken
 
 
 @functools.lru_cache(maxsize=2)
