@@ -124,6 +124,19 @@ def test_random_crystals_agree_with_enumeration(seed):
     assert_enumerates(values, LOCAL[seed % 2], acceptance="barker")
 
 
+@pytest.mark.parametrize(("Jx", "Jy"), [(1.0, 0.0), (0.0, 1.0)])
+def test_chains_that_no_bond_joins(Jx, Jy):
+    bonds = [
+        {"from": 0, "to": 0, "cell": [1, 0], "coupling": "Jx"},
+        {"from": 0, "to": 0, "cell": [0, 1], "coupling": "Jy"},
+    ]
+    values = {"lattice": {"vectors": [[1, 0], [0, 1]], "bonds": bonds}, "Jx": Jx, "Jy": Jy, "L": 4}
+    p = BUILT_IN["ising"].at(checked("ising", **values, beta=0.4))
+    assert len(magnet_tables.neighbours(lattice_of(p), couplings_of(p)).rows) == 16
+    for update in LOCAL + CLUSTERS:
+        assert_enumerates(values | {"beta": 0.4}, update)
+
+
 def test_the_random_crystals_try_clusters_on_couplings_of_both_signs():
     served = [v for v in map(random_crystal, range(24)) if "wolff" in valid_updates("ising", v)]
     assert len(served) >= 6

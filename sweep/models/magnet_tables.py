@@ -86,7 +86,8 @@ def _rows(lattice: Lattice, dtype: Any) -> NDArray[Any]:
     axes = [*_sample_cells(lattice), np.arange(len(lattice.cell.sites))]
     shape = [len(cells) for cells in axes]
     rows = (lattice.coordination * np.arange(np.prod(shape))).astype(dtype).reshape(shape)
-    like = [np.searchsorted(cells, np.arange(cells[-1] + 1), "right") - 1 for cells in axes]
+    lengths = zip(axes, (*lattice.sides, len(lattice.cell.sites)), strict=True)
+    like = [np.searchsorted(cells, np.arange(length), "right") - 1 for cells, length in lengths]
     return rows[np.ix_(*like)].ravel()
 
 
