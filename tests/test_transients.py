@@ -38,6 +38,13 @@ def test_a_transient_that_outlasts_the_first_half_is_refused():
     assert "not thermalised" in found.advice
 
 
+def test_a_power_law_is_refused():
+    """Its tail is too flat to show in what an exponential's cut keeps, yet moves that by 3.6σ."""
+    tail = 5 / (1 + np.linspace(0, 10, 10_000)) ** 2
+    found = (sweep.analyze(autoregressive(0.5, 10_000, seed) + tail) for seed in range(REPEATS))
+    assert len(deviations(found)) < REPEATS / 10
+
+
 def test_a_steady_drift_is_refused():
     assert sweep.analyze(autoregressive(0.5, 10_000, 0) + np.linspace(1, 0, 10_000)).status != "ok"
 

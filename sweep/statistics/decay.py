@@ -5,16 +5,21 @@ it tells how much is left after the transient has sunk out of sight.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtr
 
+from sweep.statistics.binning import Floats
 from sweep.statistics.blocking import Bins
 
 NOISE_BINS = 128  # in all: long enough to see slow modes, and enough to know the noise to 11%
 _STEPS = 128  # times at which the chains are compared with the curve
 _FEWEST_STEPS = 16  # with fewer, three parameters fit anything
+_BETTER_CHI2 = 1  # even the weakest exponential loses by so much in only a sixth of series
 
 # θ as a share of the chain. Crossings find faster decays, and slower ones look like the last.
 _DECAY_TIMES = np.geomspace(1 / _STEPS, 1 / 2, 49)
@@ -37,10 +42,49 @@ def fit_decay(bins: Bins) -> Decay:
     """Least squares, for each θ in turn."""
     if bins.lengths.max() < _FEWEST_STEPS:
         return Decay(chance=1, time=0, area=0)
+    fit = _fit(bins, lambda t: np.exp(-t))
+    clearest = int(fit.sigmas.argmax())
+    chance = 2 * len(fit.sigmas) * float(stdtr(fit.freedom, -fit.sigmas[clearest]))
+    time = fit.time[clearest]
+    area = fit.height[clearest] * fit.chains[0] / -math.expm1(-1 / time) * math.sqrt(fit.step)
+    return Decay(chance, float(time * fit.step), float(area))
+
+
+def end_of_power_law(bins: Bins, bias: float) -> int:
+    """The bins to cut, for a tail A/(1 + t/θ)² to move the mean by no more than `bias` errors.
+
+    It is 0 unless that curve fits better than an exponential. Such a tail is too flat to
+    be seen in the samples that are kept, so only the shape of its beginning gives it away.
+    """
+    fit, rival = _fit(bins, _power_law), _fit(bins, lambda t: np.exp(-t))
+    better = fit.sigmas**2 * (1 - rival.explained / fit.explained) > _BETTER_CHI2
+    curves = _power_law(np.arange(len(fit.chains)) / fit.time[better, None])
+    left, kept = (np.cumsum(x[..., ::-1], axis=-1) for x in (curves * fit.chains, fit.chains))
+    biased = fit.height[better, None] * left / np.sqrt(kept) > bias  # by the steps kept
+    return fit.step * (len(kept) - int(biased.any(axis=0).argmax())) if biased.any() else 0
+
+
+def _power_law(t: Floats) -> Floats:
+    return 1 / (1 + t) ** 2
+
+
+class _Fit(NamedTuple):
+    """The best curve of one family, by observable. Times are in steps."""
+
+    step: int  # bins
+    chains: NDArray[np.int64]  # at each step
+    time: Floats
+    height: Floats  # at the start, in units of one step's noise
+    sigmas: Floats  # of the height
+    explained: Floats  # the sum of squares that the curve takes away
+    freedom: float  # of the noise
+
+
+def _fit(bins: Bins, curve: Callable[[Floats], Floats]) -> _Fit:
     step = -(-int(bins.lengths.max()) // _STEPS)
     coarse = bins.coarser(step).centred()
-    chains = coarse.present.sum(axis=0)  # at each step
-    curves = np.exp(-np.arange(len(chains)) / len(chains) / _DECAY_TIMES[:, None])
+    chains = coarse.present.sum(axis=0)
+    curves = curve(np.arange(len(chains)) / len(chains) / _DECAY_TIMES[:, None])
     shapes = curves - (curves @ chains / coarse.count)[:, None]
     norms = np.sqrt(shapes**2 @ chains)
     overlaps = coarse.values.sum(axis=1) @ shapes.T / norms  # [observable, θ]
@@ -52,9 +96,5 @@ def fit_decay(bins: Bins) -> Decay:
     level = coarse.with_values(coarse.values - fitted).about(NOISE_BINS).level()
     noise = np.sqrt(level.improved / coarse.size)  # of a sum, per √step
     height = np.divide(np.abs(amplitude), noise, out=np.zeros_like(noise), where=noise > 0)
-    clearest = int((height * norms[best]).argmax())
-    sigmas = height[clearest] * norms[best[clearest]]
-    chance = 2 * len(best) * float(stdtr(level.freedom, -sigmas))
-    time = _DECAY_TIMES[best[clearest]] * len(chains)
-    area = height[clearest] * chains[0] / -math.expm1(-1 / time) * math.sqrt(step)
-    return Decay(chance, float(time * step), float(area))
+    time, explained = _DECAY_TIMES[best] * len(chains), (amplitude * norms[best]) ** 2
+    return _Fit(step, chains, time, height, height * norms[best], explained, level.freedom)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from sweep.statistics.binning import Floats
 from sweep.statistics.blocking import Bins, tau_int
-from sweep.statistics.decay import NOISE_BINS, fit_decay
+from sweep.statistics.decay import NOISE_BINS, end_of_power_law, fit_decay
 
 # benchmarks/series.py is the evidence for these.
 MARGIN_TAUS = 5  # a chain remembers under 1% of where it was so long ago
@@ -68,9 +68,10 @@ def _end_of_slow_transient(bins: Bins, crossed: int) -> int:
     # favour means that chance has moved towards the start. So the first halves decide, ...
     if (head := fit_decay(first_halves(bins))).chance < CHANCE_TO_REFUSE:
         cuts.append(head.bins_until(TOLERABLE_BIAS, kept))
-    # ... unless the tail is clearly longer than their one exponential says.
+    # ... unless the tail is clearly longer than their one exponential says, or falls as a power.
     if tail.chance < CHANCE_TO_REFUSE:
         cuts.append(crossed + tail.bins_until(GROSS_BIAS, kept))
+        cuts.append(end_of_power_law(bins, TOLERABLE_BIAS))
     return max(cuts)
 
 
