@@ -82,6 +82,16 @@ def test_reweight_refuses(run, slip, betas):
         sweep.reweight("s.zarr", 1.1, workflow=sweep.Workflow(model, {"beta": 1}, {"sweeps": 1}))
 
 
+def test_what_cannot_be_tested_is_not_reweighted(run):
+    def only_at_one_beta(state, p, rng, every, out):
+        out.H[:] = rng.gamma(N / 2, {1: 1}[p.beta], len(out.H))
+
+    model = oscillators(advance=only_at_one_beta, hamiltonian=lambda s, p: s.H / N)
+    run(model, {"beta": [1.0], "seeds": 1}, "s.zarr", sweeps=2000)
+    with pytest.raises(sweep.InputError, match="cannot be tested near beta = 1,"):
+        sweep.reweight("s.zarr", 1.1, workflow=sweep.Workflow(model, {"beta": 1}, {"sweeps": 1}))
+
+
 def histogram(beta, energies):
     builder = HistogramBuilder(energies, 2, len(energies))
     builder.add(energies, [energies**2, energies > np.float64(50)])

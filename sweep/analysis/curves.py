@@ -102,8 +102,12 @@ class Reweight:
         found: dict[str, Curve] = {}
         for chosen, names in by_points.items():
             used, points = [runs[k] for k in chosen], [self.points[k] for k in chosen]
-            if used and context.has_users_code:
-                verify(thermal, names, used, points[0].probe)
+            must_verify = used and context.has_users_code
+            if must_verify and not verify(thermal, names, used, points[0].probe):
+                raise InputError(
+                    f"the model's hamiltonian cannot be tested near beta = {used[0].beta:.6g}, "
+                    "where short runs tell too little; add a beta nearby to the grid"
+                )
             for name, curve in _curves(thermal, names, used, betas).items():
                 factors = [point.widening.get(name, 1.0) for point in points]
                 found[name] = _widened(curve, [run.beta for run in used], factors)
