@@ -8,6 +8,7 @@ import lzma
 import re
 import shlex
 import tracemalloc
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -211,6 +212,15 @@ def test_compressed_files(cli, suffix, module):
         assert cli("analyze", path).returncode == 2
 
 
+def test_a_zip_archive_must_hold_one_file(cli):
+    with zipfile.ZipFile("data.zip", "w") as archive:
+        archive.writestr("x.txt", rows("{x}\n"))
+    assert means(cli, "data.zip") == {"column 1": sweep.analyze(X).mean}
+    with zipfile.ZipFile("data.zip", "a") as archive:
+        archive.writestr("y.txt", rows("{y}\n"))
+    assert "must hold one file" in cli("analyze", "data.zip").stderr
+
+
 def test_files_are_chains_whose_columns_go_by_name(cli):
     first = write("a.txt", "x y\n" + rows("{x} {y}\n"))
     second = write("b.csv", "y,x\n" + "".join(rows("{x},{y}\n").splitlines(True)[:2000]))
@@ -286,3 +296,10 @@ def test_what_numpy_saves_reads_as_numpy_reads_it(form, gap):
         found = list(read_table(file, (), None, None, len).values())
     expected = np.loadtxt("data.txt", delimiter=gap.strip() or None).T
     assert np.array(found) == pytest.approx(expected, rel=1e-7, abs=0)
+
+
+@pytest.mark.parametrize("point", ".,")
+def test_tiny_numbers_without_an_exponent_keep_their_digits(cli, point):
+    text = "".join(f"{x * 1e-20:.25f};{100 + y * 1e-7:.12f}\n" for x, y in zip(X, Y, strict=True))
+    tiny, offset = means(cli, write("tiny.csv", text.replace(".", point))).values()
+    assert [tiny * 1e20, (offset - 100) * 1e7] == pytest.approx([X.mean(), Y.mean()], rel=1e-4)
