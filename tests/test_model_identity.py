@@ -212,6 +212,8 @@ def test_a_store_of_version_0_1_with_swapped_points_is_refused():
     workflow = sweep.Workflow("ising", {"beta": 0.4, "L": 4}, {"sweeps": 20_000})
     with pytest.raises(sweep.InputError, match="holds another's samples"):
         sweep.plan(workflow, "old.zarr")
+    with pytest.raises(sweep.InputError, match="holds another's samples"):
+        sweep.reduce("old.zarr")  # which would upgrade it, after which nothing checks
 
 
 PAIR = """

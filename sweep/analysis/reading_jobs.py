@@ -14,8 +14,10 @@ from sweep.execution.where import Where
 from sweep.models.protocol import Model
 from sweep.store.store import Store
 from sweep.study.context import Context, model_of
+from sweep.study.replay import check_by_replay
 from sweep.study.same_model import check_readable
 from sweep.workflow.definition import Source, Workflow
+from sweep.workflow.user_models import is_built_in
 
 K = TypeVar("K", bound=Hashable)
 _WORTH_A_CLUSTER = 5.0  # seconds of work
@@ -24,10 +26,12 @@ _ATTEMPTS = 5  # at a job whose workers die
 
 def find_model(store: Store, workflow: Source | None) -> Model:
     """The store's model: built in, or the one that a workflow names."""
-    if workflow is None:
-        return model_of(store, None)
-    model = model_of(store, (loaded := Workflow.load(workflow)).model)
-    check_readable(store.manifest, loaded)
+    loaded = None if workflow is None else Workflow.load(workflow)
+    model = model_of(store, loaded.model if loaded else None)
+    if is_built_in(model):
+        check_by_replay(store, model, accept_code_change=False)
+    elif loaded:
+        check_readable(store.manifest, loaded)
     return model
 
 
