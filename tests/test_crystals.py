@@ -157,6 +157,14 @@ def test_a_wrong_neighbour_in_each_row_fails_those_tests(monkeypatch, update):
         assert_enumerates({"lattice": "kagome", "L": 2, "beta": 0.3001}, update)
 
 
+def test_the_exact_curve_is_that_of_the_box_and_not_of_its_unit():
+    def exact(**values):
+        return BUILT_IN["ising"].exact(BUILT_IN["ising"].at(checked("ising", beta=0.4, **values)))
+
+    assert exact(L=2, shape=[2, 2]) == sweep.exact.kaufman(4, 0.4)
+    assert exact(L=2, shape=[1.5, 1.5], coupling=-1) == exact(L=2, shape=[1, 2]) == {}
+
+
 def test_an_order_at_any_wave_vector():
     stripes = {"L": 4, "J2": -0.7, "beta": 0.6, "order": [[0.5, 0], [0, 0.5]]}
     three_sublattices = {"lattice": "triangular", "coupling": -1, "order": [1 / 3, 1 / 3]}

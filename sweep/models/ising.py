@@ -56,9 +56,10 @@ def _ensemble(block: Block, saved: Mapping[str, Any] | None) -> Ensemble | None:
 
 def _exact(p: Parameters) -> dict[str, float]:
     solved = lattice_of(p).classic and (p.lattice, p.boundary, p.field) == ("square", "periodic", 0)
-    if not solved or magnet_disorder.is_disordered(p) or (p.coupling < 0 and p.L % 2):
+    side = lattice_of(p).sides[0]
+    if not solved or magnet_disorder.is_disordered(p) or (p.coupling < 0 and side % 2):
         return {}
-    values = kaufman(p.L, p.beta * abs(p.coupling))
+    values = kaufman(side, p.beta * abs(p.coupling))
     return values | {"energy": abs(p.coupling) * values["energy"]}
 
 
