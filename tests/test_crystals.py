@@ -314,6 +314,7 @@ def test_neel_order_of_vectors_has_the_ferromagnet_s_correlation_length():
         ("ising", {"update": "overrelaxed"}, "'overrelaxed' is unknown"),
         ("ising", {"J2": -0.5, "correlation_length": True}, "needs the wave vectors of `order`"),
         ("ising", {"boundary": "antiperiodic", "correlation_length": True}, "periodic boundaries"),
+        ("ising", {"shape": [0.25, 0.25], "boundary": "open"}, "a single site"),
         ("potts", {"q": 3, "update": "wolff", "coupling": -1}, "negative coupling"),
         ("potts", {"q": 3, "boundary": "antiperiodic"}, "no opposite"),
         ("xy", {"update": "swendsen-wang", "field": 0.1}, "in a field; use 'overrelaxed'"),

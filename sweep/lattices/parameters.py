@@ -156,6 +156,8 @@ def _by_axis(key: str, values: tuple[Any, ...], cell: Cell) -> tuple[Any, ...]:
 
 
 def _check_box(lattice: Lattice, L: int) -> None:
+    if lattice.sites == 1:
+        raise InputError(f"shape: at L = {L} the box holds a single site; make it larger")
     sizes = ("sites", lattice.sites, MAX_SITES), ("bonds", lattice.bonds, MAX_BONDS)
     for what, count, limit in sizes:
         if count > limit:
