@@ -8,7 +8,7 @@ import pytest
 
 import sweep
 from sweep.models.built_in import BUILT_IN
-from sweep.models.bundle import WIDTH
+from sweep.models.bundle import WIDTH, Chain, sample
 from sweep.store.claim import Claim
 from sweep.store.store import Store
 from sweep.study.advance import Advance, Course
@@ -114,3 +114,13 @@ def test_a_failing_chain_fails_only_its_own_point(run, ridden):
     assert sweep.open_results("s.zarr").status.values.tolist() == ["incomplete", "ok", "ok"]
     for beta in 0.4, 0.5:
         assert_as_if_alone("s.zarr", beta, 1, 5000)
+
+
+def test_a_chain_without_a_key_is_a_bundle_of_one():
+    def number(walkers, every):
+        for walker in walkers:
+            walker.out.riders[:] = len(walkers)
+
+    model = sweep.Model(start=lambda *_: np.zeros(1), series=["riders"], advance_bundle=number)
+    found = sample([Chain(model, {}, seed) for seed in range(2)], 1)
+    assert [one["riders"].item() for one in found] == [1, 1]

@@ -93,6 +93,8 @@ class Chain:
     def _fill_alone(self, out: Samples, every: int) -> None:
         if self.model.advance is not None:
             self.model.advance(self.state, self.p, self.rng, every, Named(out))
+        elif self.model.advance_bundle and not (self.model.step and self.model.measure):
+            self.model.advance_bundle([Walker(self.state, self.p, Named(out))], every)
         else:
             self._step_and_measure(out, every)
 

@@ -23,10 +23,6 @@ def with_correlations(model: Model) -> Model:
     """The magnet with the parameter `correlation_function`, which leaves its samples alone."""
     plain: Any = model
 
-    def advance(state: Any, p: Parameters, rng: Any, every: int, out: Named) -> None:
-        walkers = [Walker(state, p, out)]
-        _measuring(walkers, lambda some: plain.advance(state, p, rng, every, some[0].out))
-
     def advance_bundle(walkers: Sequence[Walker], every: int) -> None:
         _measuring(walkers, lambda some: plain.advance_bundle(some, every))
 
@@ -45,7 +41,6 @@ def with_correlations(model: Model) -> Model:
     return dataclasses.replace(
         model,
         parameters={**model.parameters, "correlation_function": switch},
-        advance=advance,
         advance_bundle=advance_bundle,
         series=added(model.series, _series),
         results=added(model.results, _results),

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from sweep.models.cold_starts import ordered_signs
 from sweep.models.common import ACCEPTANCE
 from sweep.models.ensembles import Block, Ensemble
 from sweep.models.magnet import magnet_model
-from sweep.models.protocol import Named, Parameters, Walker
+from sweep.models.protocol import Parameters, Walker
 from sweep.models.spin import Spin
 
 
@@ -38,11 +38,12 @@ def _start(p: Parameters, start: str, rng: np.random.Generator) -> tuple[NDArray
     return begin(SPIN, p, start, rng)
 
 
-def _advance(state: Any, p: Parameters, _: Any, every: int, out: Named) -> None:
-    if classic_ising.serves(p):
+def _advance(walkers: Sequence[Walker], every: int) -> None:
+    if classic_ising.serves(walkers[0].p):
+        [(state, p, out)] = walkers  # these have no key, and so come alone
         classic_ising.advance(state, p, every, out)
     else:
-        magnet_chain.advance(SPIN, [Walker(state, p, out)], every)
+        magnet_chain.advance(SPIN, walkers, every)
 
 
 def _bundle_key(p: Parameters) -> Hashable | None:
@@ -66,7 +67,7 @@ def _exact(p: Parameters) -> dict[str, float]:
 ising = dataclasses.replace(
     magnet_model(SPIN, acceptance=ACCEPTANCE),
     start=_start,
-    advance=_advance,
+    advance_bundle=_advance,
     bundle_key=_bundle_key,
     results=lambda p: magnet_results.results(SPIN, p) | overlaps.results(p),
     pair_series=overlaps.pair_series,

@@ -12,13 +12,7 @@ from sweep.lattices.parameters import couplings_of, lattice_of
 from sweep.models import magnet_chain, magnet_disorder, magnet_results
 from sweep.models.common import BETA
 from sweep.models.magnet_disorder import has_random_signs
-from sweep.models.protocol import (
-    Model,
-    Named,
-    Parameter,
-    Parameters,
-    Walker,
-)
+from sweep.models.protocol import Model, Parameter, Parameters
 from sweep.models.spin import Spin
 
 CLUSTER_UPDATES = ("wolff", "swendsen-wang")
@@ -70,16 +64,11 @@ def _couplings(names: tuple[str, ...]) -> dict[str, Parameter]:
 
 def magnet_model(spin: Spin, **parameters: Parameter) -> Model:
     """The model of a kind of spin, with any `parameters` of its own."""
-
-    def advance(state: Any, p: Parameters, _: Any, every: int, out: Named) -> None:
-        magnet_chain.advance(spin, [Walker(state, p, out)], every)
-
     return Model(
         name=spin.name,
         parameters={**PARAMETERS, **parameters},
         more_parameters=named_couplings,
         start=functools.partial(magnet_chain.start, spin),
-        advance=advance,
         bundle_key=magnet_chain.bundle_key,
         advance_bundle=functools.partial(magnet_chain.advance, spin),
         series=functools.partial(magnet_results.series, spin),

@@ -156,6 +156,7 @@ class Model:
     advance_bundle
         ``(walkers, every)`` does what `advance` does, for up to eight walkers, each with its
         ``state``, ``p`` and ``out``. A walker's samples must not depend on the others.
+        Without `advance` or `step`, it also serves a chain that has no key, as a bundle of one.
     more_parameters
         ``(values)`` returns further parameters that the fixed values call for.
     describe
