@@ -20,7 +20,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from sweep.kernels.simd import LANES, VectorType
+from sweep.kernels.simd import LANES, VectorType, scratch
 
 #: A number, or one for each lane.
 Lanes = Any
@@ -47,9 +47,9 @@ def as_records(array: NDArray[Any], axes: int) -> Any:
 
 def empty_lanes(rows: int, dtype: Any) -> Any:
     """Zeros [row, lane] that start on a cache line."""
-    size = rows * LANES * np.dtype(dtype).itemsize
-    buffer = np.zeros(size + BYTES, np.uint8)
-    return buffer[-buffer.ctypes.data % BYTES :][:size].view(dtype).reshape(rows, LANES)
+    words = scratch(rows * np.dtype(dtype).itemsize)
+    words[:] = 0
+    return words.view(dtype).reshape(rows, LANES)
 
 
 def _like(kind: Any, *others: Any) -> Any:

@@ -10,6 +10,8 @@ import numpy as np
 from sweep.jit import inline
 from sweep.kernels.simd import Words, high_product
 
+_A, _B, _C, _COUNTER = range(4)
+
 
 def streams(rng: np.random.Generator, count: int) -> Words:
     """The states [stream, 4] of new, independent generators."""
@@ -37,20 +39,15 @@ def next_word(generator: Any) -> Any:
 @inline
 def word(state: Words) -> Any:
     """64 random bits."""
-    out, state[0], state[1], state[2] = sfc64(state[0], state[1], state[2], state[3])
-    state[3] += np.uint64(1)
+    out, state[_A], state[_B], state[_C] = sfc64(state[_A], state[_B], state[_C], state[_COUNTER])
+    state[_COUNTER] += np.uint64(1)
     return out
 
 
 @inline
-def as_uniform(bits: Any) -> Any:
-    """A random word as a multiple of 2⁻⁵³ in [0, 1)."""
-    return np.int64(np.uint64(bits) >> np.uint64(11)) * 2.0**-53
-
-
-@inline
 def uniform(state: Words) -> Any:
-    return as_uniform(word(state))
+    """A multiple of 2⁻⁵³ in [0, 1)."""
+    return np.int64(word(state) >> np.uint64(11)) * 2.0**-53
 
 
 @inline

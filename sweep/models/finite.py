@@ -27,10 +27,10 @@ def _finite_model(
         return np.array([_first_state(matrix(p), start, rng)]), streams(rng, 1)[0]
 
     def advance(state: Any, p: Parameters, _: Any, every: int, out: Named) -> None:
-        cumulative = matrix(p).cumsum(axis=1)
+        (present, random), cumulative = state, matrix(p).cumsum(axis=1)
         visited = np.empty(len(next(iter(out.values()))), np.int64)
-        matrix_chain(state[0][0], state[1], cumulative / cumulative[:, -1:], every, visited)
-        state[0][0] = visited[-1]
+        matrix_chain(present.item(), random, cumulative / cumulative[:, -1:], every, visited)
+        present[:] = visited[-1]
         for name, by_state in values(p).items():
             out[name][:] = np.asarray(by_state)[visited]
 

@@ -48,10 +48,11 @@ def _start(p: Parameters, start: str, rng: np.random.Generator) -> tuple[NDArray
 
 
 def _advance(state: Any, p: Parameters, _: Any, every: int, out: Named) -> None:
-    positions, rows = np.ascontiguousarray(state[0].T), np.empty((3, len(out.U)))
+    (positions, random), rows = state, np.empty((3, len(out.U)))
+    by_axis = np.ascontiguousarray(positions.T)
     cells = box(p.particles, _side(p), p.cutoff, p.beta, _step(p))
-    gas_chain(positions, state[1], cells, p.update == "static", every, rows)
-    state[0][...] = positions.T
+    gas_chain(by_axis, random, cells, p.update == "static", every, rows)
+    positions[...] = by_axis.T
     for values, row in zip(out.values(), rows, strict=False):
         values[:] = row
 
