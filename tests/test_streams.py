@@ -87,6 +87,8 @@ CASES = [
     ("markov", {"matrix": ((0.5, 0.5, 0), (0.25, 0.5, 0.25), (0, 0.5, 0.5)), "values": (0, 1, 4)}),
     *lanes_cases(),
     *((model, values | {"beta": 0.6, "L": [5]}) for model, values in COUPLINGS),
+    # Large enough for unrolled loops, and for several blocks in the order of a sweep.
+    ("xy", {"update": "overrelaxed", "beta": 1.0, "L": [16]}),
 ]
 ON_A_GENERIC_CPU = [
     *(("ising", {"beta": 0.44, "L": [10, 33], "update": update}) for update in UPDATES),
