@@ -20,7 +20,9 @@ _FALSE_ALARMS = 2e-3
 QUARTER_DRIFT = 0.5  # between the last half of a run and the quarter before it
 EIGHTH_DRIFT = 1.5  # and the eighth before that
 MISMATCH = 0.5  # between the starts, or between the sides of an identity
-MOST_MEMORY = 0.2  # a correlation; that of a run of 7τ
+
+_MOST_MEMORY = 0.25  # a correlation; that of a run of 6τ
+_MEMORY_SIGMAS = 2  # with a few dozen realizations, a stricter test lets frozen runs pass
 _NEARLY_ONE = 1 - 1e-9
 
 
@@ -49,17 +51,26 @@ def _any_beyond(difference: Resampled, allowed: Floats | float) -> bool:
 
 
 def memory_products(late: Floats, early: Floats) -> Floats:
-    """What `memory` needs of each realization, from its means [..., replica] in two windows."""
+    """What `remembers` needs of each realization, from its means [..., replica] in two windows."""
     a, b = (means - means.mean(axis=-1, keepdims=True) for means in (late, early))
     return np.array([np.vecdot(a, b), np.vecdot(a, a), np.vecdot(b, b)])
 
 
-def memory(products: Floats) -> Floats:
-    """The correlation between two windows of what sets a replica apart from its fellows.
+def remembers(products: Resampled, errors: Floats, realizations: int) -> bool:
+    """Whether replicas stay in valleys of their own, as in a run so cold that nothing drifts.
 
-    It is near 1 if replicas stay in valleys of their own, as in a run so cold that nothing drifts.
-    It is given as its inverse tanh (Fisher, 1915), which is nearly normal.
+    What sets a replica apart from its fellows is then the same in two windows of time. `products`
+    are the averages of `memory_products`, and `errors` those of the observables' means.
     """
+    correlation = products.map(_fisher_correlation)
+    # Lasting differences with a share s of the variance bias the average by about s√n errors.
+    bias = products.value[0] / (errors**2 * np.sqrt(realizations))
+    shows = correlation.value > np.maximum(_MOST_MEMORY, _MEMORY_SIGMAS * correlation.plain_error)
+    return bool((shows & (bias > MISMATCH))[:, -1].any())  # the coldest rung is the slowest
+
+
+def _fisher_correlation(products: Floats) -> Floats:
+    """The inverse tanh of the correlation, which is nearly normal (Fisher, 1915)."""
     both, late, early = products
     correlation: Floats = np.clip(both / np.sqrt(late * early), -_NEARLY_ONE, _NEARLY_ONE)
     return np.arctanh(correlation)

@@ -148,11 +148,12 @@ def _judge(seen: Realizations, flow: Flow | None, starts: _Starts) -> Verdict:
 def _unsettled(seen: Realizations) -> str:
     """The test of equilibrium that fails, if any does."""
     spans = seen.spans
-    late, _ = seen.averages(spans.half)
+    late, means = seen.averages(spans.half)
     drifts = {spans.quarter: equilibration.QUARTER_DRIFT, spans.eighth: equilibration.EIGHTH_DRIFT}
     if any(stands_out(late - seen.averages(s)[0], x * late.plain_error) for s, x in drifts.items()):
         return "drift"
-    if stands_out(seen.products.resampled().map(equilibration.memory), equilibration.MOST_MEMORY):
+    errors = means.plain_error[: len(seen.observables)]
+    if equilibration.remembers(seen.products.resampled(), errors, seen.count):
         return "memory"
     if residual := seen.identity(spans.kept):
         allowed = equilibration.MISMATCH * late.plain_error[list(seen.results).index("energy")]

@@ -69,7 +69,7 @@ class Realizations:
 
         self.own_names = [name for name, one in self.results.items() if not one.of_averages]
         self.own = np.empty((len(self.own_names), len(ladder), count))  # each one's results
-        self.products = Groups()  # for `equilibration.memory`
+        self.products = Groups()  # for `equilibration.remembers`
         self.start_gaps = Groups()  # [observable, rung] for each start, less the first start's
         self.flows: list[Sums] = []
         self.overlaps = Groups()  # over blocks, not realizations
