@@ -4,14 +4,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import erfcinv
+from scipy.special import erfcinv, pdtr
 
 from sweep.statistics.binning import Floats
 from sweep.statistics.verdicts import LONGER, Verdict
 
 LEAST_SWAP_RATE = 0.02  # below it, a few more rungs would give ten times the round trips
 _GOOD_SWAP_RATE = 0.3  # near the most round trips for the work
-_SURE = 3  # standard deviations of a count
+_BY_CHANCE = 0.05  # that a pair with just that rate shows so few swaps
 _COUNTABLE = 10  # swaps that tell how far apart two rungs are
 
 FEWEST_TRIPS = 2  # for each replica: a ladder with fewer has hardly renewed its coldest state
@@ -45,7 +45,7 @@ class Flow:
 def judge(flow: Flow) -> Verdict:
     """The verdict on a ladder as a whole."""
     swaps, attempts = flow.swaps.sum(axis=0), len(flow.swaps) * flow.attempts
-    if (swaps + _SURE * np.sqrt(swaps + _SURE) < LEAST_SWAP_RATE * attempts).any():
+    if (pdtr(swaps, LEAST_SWAP_RATE * attempts) < _BY_CHANCE).any():
         return Verdict("bottleneck")
     allowed = int(_SLOW_ALLOWED * math.sqrt(len(flow.trips)))
     if flow.slow <= allowed:
@@ -65,7 +65,8 @@ def better_ladder(flow: Flow) -> Floats:
     distances = erfcinv((swaps + 0.5) / (attempts + 1))
     steps, counted = np.diff(flow.betas), swaps >= _COUNTABLE
     if counted.any():  # elsewhere the count gives only a lower bound, and σ is borrowed
-        widths = np.interp(flow.betas[1:], flow.betas[1:][counted], (distances / steps)[counted])
+        middles = flow.betas[:-1] + steps / 2
+        widths = np.interp(middles, middles[counted], (distances / steps)[counted])
         distances = np.maximum(distances, widths * steps)
     along = np.r_[0, distances.cumsum()]
     pairs = max(math.ceil(along[-1] / erfcinv(_GOOD_SWAP_RATE)), len(steps))
