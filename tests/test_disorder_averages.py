@@ -1,8 +1,12 @@
 """Averages over realizations: their values, their errors, and the tests of equilibrium."""
 
+import tomllib
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from sweep.statistics.disorder import Groups, unbiased
 from sweep.statistics.windows import Windows
 from sweep.study.disorder_results import summarise
 from tests.test_glass import running
@@ -68,3 +72,81 @@ def test_too_few_realizations_ask_for_realizations(square):
     assert np.isnan(cold.factor)
     assert "too few realizations" in cold.advice
     assert len(cold.arrays["energy"].value) == 10
+
+
+def test_the_specific_heat_of_short_runs_has_no_bias(square):
+    *_, windows = square
+    halves = [one.between(64, 128) for one in windows]
+    e, e2 = (np.concatenate([x[name][:, -1] for x in halves]) / 64 for name in ("e", "e2"))
+    own = averaged(square, 3000)[-1].arrays["specific_heat"].value
+    assert own == pytest.approx(9 * (e2.mean(axis=1) - e.prod(axis=1))[:3000])
+
+    x = np.random.default_rng(1).standard_normal((20_000, 3, 4))  # 3 replicas of 4 samples
+    means = np.array([x.mean(axis=2), (x**2).mean(axis=2)])
+
+    def deviation(variances):
+        return (variances.mean() - 1) / (variances.std() / variances.size**0.5)
+
+    assert abs(deviation(unbiased(lambda m: m[1:] - m[:1] ** 2, means))) < 3.5
+    assert deviation(unbiased(lambda m: m[1:] - m[:1] ** 2, means.mean(2, keepdims=True))) < -10
+
+
+@pytest.mark.parametrize("count", [32, 300, 2500])
+def test_errors_cover_a_skewed_spread(count):
+    values, groups = np.random.default_rng(count).lognormal(size=(2000, count)), Groups()
+    for part in np.array_split(values, 3, axis=1):
+        groups.add(part)
+    found = groups.resampled()
+    assert found.value == pytest.approx(values.mean(axis=1))
+    deviations = np.abs(found.value - np.exp(0.5))
+    assert (deviations > 3 * found.error()[0]).mean() < 0.015
+    assert np.median(found.error()[0] / found.plain_error) < 4
+    if count == 32:
+        assert (deviations > 3 * found.plain_error).mean() > 0.015
+
+
+def test_a_short_ladder_asks_for_sweeps_and_lists_the_slowest():
+    cold = rungs(np.linspace(0.5, 1.4, 16), 64, 32, L=6, lattice="cubic")[-1]
+    assert (cold.status, cold.stuck) == ("too_short", False)
+    assert cold.factor > 1
+    trips = cold.arrays["round_trips"].value
+    assert f"The slowest, with their round trips, are {trips.argmin()} (" in cold.advice
+
+
+@pytest.mark.parametrize(("beta", "words"), [(1.0, "drift"), (20.0, "stay apart")])
+def test_a_quench_is_not_in_equilibrium(beta, words):
+    """At the lower temperature, all that could drift has done so before the first window."""
+    (found,) = rungs([beta], 256, 32 if beta < 2 else 2048, L=4, lattice="cubic")
+    assert found.status == "too_short"
+    assert words in found.advice
+
+
+def test_the_gaussian_identity_catches_a_wrong_temperature():
+    model, block, windows = run([0.4, 0.6], 128, 256, L=4, disorder="gaussian")
+    assert averaged((model, block, windows), 128)[-1].status == "ok"
+    ladder = tuple(p._replace(beta=1.3 * p.beta) for p in block.ladder)
+    assert "identity" in averaged((model, replace(block, ladder=ladder), windows), 128)[-1].advice
+
+
+def test_the_starts_are_compared_only_where_they_begin_apart():
+    assert rungs([0.3], 256, 128, L=4, p=0.9)[0].starts_agree == 1
+    (found,) = rungs([1.5], 256, 32, L=32, p=0.99)
+    assert (found.status, found.starts_agree) == ("starts_disagree", 0)
+
+
+def test_a_cut_moves_up_to_an_edge_and_one_start_is_not_enough(square):
+    assert averaged(square, 3000, discard=50)[-1].discarded == 64
+    assert "discard less" in averaged(square, 3000, discard=250)[-1].advice
+    assert "two replicas" in averaged(square, 3000, start="hot")[-1].advice
+
+
+def test_a_bottleneck_is_found_and_the_advised_ladder_has_none():
+    glass = {"L": 6, "lattice": "cubic"}
+    found = rungs([0.1, 0.15, 0.6, 0.65], 32, 128, **glass)[0]
+    assert (found.status, found.stuck) == ("bottleneck", True)
+    assert "between β = 0.15 and 0.6" in found.advice
+    betas = tomllib.loads(found.advice.partition("In a new store, use ")[2])["beta"]
+    assert (betas[0], betas[-1]) == (0.1, 0.65)
+    better = rungs(betas, 64, 1024, **glass)
+    assert better[0].status == "ok"
+    assert all(0.15 < rung.value[-2] < 0.55 for rung in better[:-1])
