@@ -97,8 +97,9 @@ def _locate(
         if not course.checked or checkpoint.samples >= target:
             stored.show_unfinished(checkpoint)
         if not course.checked and (damage := stored.first_damage(checkpoint)):
-            gap = min(damage[0], gap or damage[0])
-            repairs.append(str(damage[1]))
+            end, error = damage
+            gap = min(end, gap or end)
+            repairs.append(str(error))
     if gap != course.gap:
         resumed = _resumable(checkpoints, names, gap, repairs)
     samples = resumed[course.name].samples if resumed else 0
