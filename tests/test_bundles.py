@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ import sweep
 from sweep.models.built_in import BUILT_IN
 from sweep.models.bundle import WIDTH, Chain, sample
 from sweep.store.claim import Claim
+from sweep.store.manifest import ChainName, Company, Point
 from sweep.store.store import Store
 from sweep.study.advance import Advance, Course
+from sweep.study.bundling import bundles
 from sweep.study.context import Context
 from tests.helpers import assert_same_study, chain
 
@@ -124,3 +127,11 @@ def test_a_chain_without_a_key_is_a_bundle_of_one():
     model = sweep.Model(start=lambda *_: np.zeros(1), series=["riders"], advance_bundle=number)
     found = sample([Chain(model, {}, seed) for seed in range(2)], 1)
     assert [one["riders"].item() for one in found] == [1, 1]
+
+
+def test_a_model_s_key_is_not_taken_for_a_point_s_position():
+    keys = {(0, 0): 0, (0, 1): None}  # the first, with its one sweep per sample, reads (0, 1) too
+    points = [Point(key, "", {}, 1, 0, 1, Company()) for key in keys]
+    courses = [Course(ChainName(point, 0, "cold", ""), 10) for point in points]
+    plans = {key: SimpleNamespace(lanes=lanes, pace=1e-6) for key, lanes in keys.items()}
+    assert [len(job.courses) for job in bundles(courses, plans)] == [1, 1]

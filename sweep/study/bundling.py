@@ -24,7 +24,7 @@ def bundles(
             yield Advance((course,), points[point.key].pace * max(len(point.company.ladder), 1))
             continue
         lanes = points[point.key].lanes
-        kind = point.key if lanes is None else (lanes, point.every)
+        kind = point if lanes is None else (lanes, point.every)
         alike[kind, course.samples, course.target].append(course)
     for group in alike.values():
         planned = points[group[0].name.point.key]
