@@ -61,7 +61,7 @@ class Resampled:
         pulls = Bins(self.left_out.reshape(-1, 1, groups), np.array([groups]))
         share = error_bars.tail_share(pulls, _IN_THE_TAIL)
         widening = error_bars.widening(self.freedom, skewness(pulls))
-        widening = np.sqrt(widening) * error_bars.tail_widening(share)
+        widening = np.sqrt(widening) * error_bars.tail_widening(share, groups)
         shape = self.value.shape
         return self.plain_error * widening.reshape(shape), share.reshape(shape)
 
