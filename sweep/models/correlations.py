@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from sweep.lattices import pairs
 from sweep.lattices.lattice import Lattice
-from sweep.lattices.parameters import lattice_of
+from sweep.lattices.parameters import couplings_of, lattice_of
+from sweep.lattices.symmetries import symmetrised
 from sweep.models.protocol import Model, Named, Parameter, Parameters, Result, Series, Walker
 
 MAX_VALUES = 2**22  # of an array: a chain's checkpoint holds up to 32 bins of it
@@ -65,15 +66,18 @@ def _series(lattice: Lattice) -> dict[str, Series]:
 
 @functools.lru_cache(maxsize=64)
 def _results(lattice: Lattice) -> dict[str, Result]:
+    def sums(mean: Named, p: Parameters) -> pairs.Floats:
+        return symmetrised(lattice, couplings_of(p), mean[_SUMS])
+
     return {
         "correlation": Result(
-            lambda mean, _: pairs.correlation(lattice, mean[_SUMS]),
+            lambda mean, p: pairs.correlation(lattice, sums(mean, p)),
             "correlation function ⟨s₀·sᵣ⟩",
             "1",
             pairs.displacements(lattice),
         ),
         "structure_factor": Result(
-            lambda mean, _: pairs.structure_factor(lattice, mean[_SUMS]),
+            lambda mean, p: pairs.structure_factor(lattice, sums(mean, p)),
             "structure factor S(k)",
             "1",
             pairs.wave_vectors(lattice),
