@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import sweep
-from sweep.statistics.arrays import MOST_BINS, RunningBins
+from sweep.statistics.arrays import MOST_BINS, ArrayEstimator, RunningBins
 from tests.helpers import assert_agrees
 
 PHI = 0.7
@@ -95,3 +95,50 @@ def test_bins_do_not_depend_on_how_samples_arrive(sizes, components):
     assert np.array_equal([*whole.sums, whole.rest], [*split.sums, split.rest])
     assert sum(split.sums, split.rest) == pytest.approx(x.sum(axis=0))
     assert len(split.sums) < MOST_BINS
+
+
+def test_components_that_cannot_be_trusted_are_withheld(run):
+    def step(x, p, rng):
+        x[0], x[1] = rng.normal(size=2)
+        x[2] = np.sign(x[2]) * (1 + rng.random())  # it keeps the sign of its start
+
+    model = sweep.Model(
+        start=lambda p, start, rng: np.array([0, 0, 1.0 if start == "hot" else -1.0, 0.1]),
+        step=step,
+        measure=lambda x, p: (x[0], x),
+        series={"first": sweep.Series(), "x": sweep.Series(dims="site")},
+    )
+    assert run({"name": model}, {"seeds": 2}, "s.zarr", sweeps=1000).status == "ok"
+    found = sweep.open_arrays("s.zarr")
+    assert found.x.isnull().values.tolist() == [False, False, True, False]
+    assert found.x_err.isnull().values.tolist() == [False, False, True, False]
+    assert "1 of the 4 components of x are withheld, as the chains disagree" in found.advice.item()
+    assert sweep.open_arrays("s.zarr", provisional=True).x.notnull().all()
+
+
+def estimated(x):
+    """The means of samples [chain, sample, component], and which of them are withheld."""
+    chains = [RunningBins() for _ in x]
+    for chain, samples in zip(chains, x, strict=True):
+        chain.add({"x": samples})
+    value, error, withheld = ArrayEstimator(chains, 0, 0.5).estimate(lambda mean: mean["x"])
+    return value, error, np.any(list(withheld.values()), axis=0)
+
+
+@pytest.mark.parametrize("chains", [1, 4, 200])
+def test_sound_components_are_kept_and_doubtful_ones_are_not(chains):
+    rng = np.random.default_rng(0)
+    x = rng.exponential(size=(chains, max(2000 // chains, 60), 500))
+    assert not estimated(x)[2].any()
+    x[..., :2] = 0
+    x[0, 7, 0] = 1
+    x[..., 1] = np.arange(chains)[:, None] % 2 if chains > 1 else np.arange(x.shape[1])
+    assert estimated(x)[2][:2].all()
+
+
+def test_a_direction_that_seldom_changes_is_not_quoted_wrongly():
+    rng = np.random.default_rng(0)
+    turns = (rng.random((4, 1000, 400)) < 1e-3).cumsum(axis=1) + rng.integers(2, size=(4, 1, 400))
+    value, error, withheld = estimated((-1.0) ** turns + rng.normal(size=turns.shape))
+    assert np.mean(abs(value) > 3 * error) > 0.05  # the control: unchecked, many are wrong
+    assert np.mean((abs(value) > 3 * error) & ~withheld) < 0.02

@@ -102,8 +102,8 @@ def open_configurations(store: Location, snapshots: bool = False, **values: Any)
 def open_arrays(store: Location, provisional: bool = False, **values: Any) -> xr.Dataset:
     """The array-valued results and their ``_err``, over (*point axes, their own dimensions).
 
-    Choose values of axes by name, as in ``L=32``, so that all have one shape. A point that cannot
-    be trusted has NaN, unless `provisional`; its ``status`` says why.
+    Choose values of axes by name, as in ``L=32``, so that all have one shape. A point or a
+    component that cannot be trusted has NaN, unless `provisional`; ``advice`` says why.
     """
     opened = Store.open(store)
     chosen = chosen_values(opened.manifest, opened.manifest.axes, values)

@@ -64,7 +64,7 @@ def structure_factor(study: Shown, ax: Axes | None = None, **values: Any) -> Axe
     study, lattice, value, _ = _of_magnet(study, "structure_factor", values)
     if lattice.dimension == 1:
         return array(study, "structure_factor", ax, **values)
-    peak = np.unravel_index(np.argmax(value.values), value.shape)
+    peak = np.unravel_index(np.nanargmax(value.values), value.shape)
     rest = dict(zip(value.dims[2:], peak[2:], strict=True))
     plane, ax = value.isel(rest), style.axes(ax)
     reciprocal = 2 * np.pi * np.linalg.inv(lattice.cell.vectors).T
@@ -81,9 +81,9 @@ def structure_factor(study: Shown, ax: Axes | None = None, **values: Any) -> Axe
         reach = 0.75 * max(zones[:2]) * np.linalg.norm(vectors, axis=1).min()
         ax.set(xlim=(-reach, reach), ylim=(-reach, reach))
     k = np.stack(np.meshgrid(*map(_edges, q, lattice.sides), indexing="ij"), axis=-1) @ vectors
-    top = plane.values.max()
-    floor = max(np.median(plane.values), top * 1e-6) / 3
-    norm = LogNorm(floor, top, clip=True) if top > _PEAKED * np.median(plane.values) else None
+    top, median = np.nanmax(plane.values), np.nanmedian(plane.values)
+    floor = max(median, top * 1e-6) / 3
+    norm = LogNorm(floor, top, clip=True) if top > _PEAKED * median else None
     mesh = ax.pcolormesh(k[..., 0], k[..., 1], heights, cmap="magma", norm=norm, rasterized=True)
     ax.figure.colorbar(mesh, ax=ax, label="S(k)")
     labels = ("$k_x$", "$k_y$") if lattice.dimension == 2 else ("k along b₁", "k across b₁")
@@ -108,7 +108,7 @@ def _result(
     if (name := name or names[0]) not in names:
         raise InputError(f"no array-valued result is named '{name}'; {suggestion(name, names)}")
     if found[name].isnull().all():
-        raise InputError(f"there is no {name} to quote at {point}, which is {found.status.item()}")
+        raise InputError(f"there is no {name} to quote at {point}. {found.advice.item()}".strip())
     return found[name], found[f"{name}_err"]
 
 

@@ -1,21 +1,32 @@
 """Array-valued observables: a bounded number of bins for each chain, and errors from those."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sweep.statistics.binning import Floats
 from sweep.statistics.blocking import Bins
+from sweep.statistics.components import Doubts, Mask, doubts
 from sweep.statistics.error_bars import standard_error
 
 MOST_BINS = 32  # of a chain; on reaching it, neighbours merge. The cut then wastes under 1/16
 _WANTED_BINS = 128  # in all: long enough for a component that is slower than any scalar
 _FEWEST_BINS = 32  # in all, however long τ is
+_FEWEST_IN_CHAIN = 4  # however many chains there are, so that each shows its own fluctuations
 _TAUS_PER_BIN = 4  # from here on, only neighbouring bins are correlated
 _COMPONENTS_AT_ONCE = 2**12  # bounds the memory of the temporary arrays
+_ROUNDING = 1e-13  # of an array's largest value; a smaller error is an accident of floating point
 
 Means = dict[str, Floats]
+
+
+class ArrayEstimate(NamedTuple):
+    """Each component's value and error, and the components that may not be quoted."""
+
+    value: Floats
+    error: Floats
+    withheld: dict[str, Mask]  # by cause
 
 
 class RunningBins:
@@ -81,7 +92,8 @@ class ArrayEstimator:
         self.samples = sum(chain.samples - first for chain, _ in kept)
         wanted = np.clip(self.samples / (_TAUS_PER_BIN * tau), _FEWEST_BINS, _WANTED_BINS)
         most = max((len(sums) * chain.size // size for chain, sums in kept), default=1)
-        self._size = size * int(np.clip(round(self.samples / wanted / size), 1, most))
+        merged = min(round(self.samples / wanted / size), most // _FEWEST_IN_CHAIN)
+        self._size = size * max(merged, 1)
         self._bins = [
             [sums[at : at + each] for at in range(0, len(sums) - each + 1, each)]
             for chain, sums in kept
@@ -90,7 +102,7 @@ class ArrayEstimator:
         total = np.sum([sum(sums, chain.rest) for chain, sums in kept], axis=0)
         self._mean: Floats = total / max(self.samples, 1)
 
-    def estimate(self, function: Callable[[Means], Any]) -> tuple[Floats, Floats]:
+    def estimate(self, function: Callable[[Means], Any]) -> ArrayEstimate:
         """A function of the means, and the jackknife error of each of its components."""
         value = np.asarray(function(self._named(self._mean)), np.float64)
         count, longest = sum(map(len, self._bins)), max(map(len, self._bins))
@@ -102,5 +114,14 @@ class ArrayEstimator:
         lengths = np.array([len(bins) for bins in self._bins])
         slabs = np.array_split(pulls, -(-value.size // _COMPONENTS_AT_ONCE), axis=2)
         binned = (Bins(slab.transpose(2, 0, 1), lengths, self._size) for slab in slabs)
-        errors = [standard_error(bins, self.samples) for bins in binned]
-        return value, np.concatenate(errors).reshape(value.shape)
+        found = [(standard_error(bins, self.samples), *doubts(bins)) for bins in binned]
+        error, *rest = (np.concatenate(x).reshape(value.shape) for x in zip(*found, strict=True))
+        varies = error > _ROUNDING * np.max(abs(value), initial=0, where=np.isfinite(value))
+        doubted = Doubts(*rest)
+        slow = doubted._replace(chance=np.where(varies, doubted.chance, 1)).slow
+        withheld = {
+            "slow": slow,
+            "events": varies & doubted.rare & ~slow,
+            "undefined": np.isfinite(value) & ~np.isfinite(error),
+        }
+        return ArrayEstimate(value, np.maximum(error, doubted.least_error), withheld)

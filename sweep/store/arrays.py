@@ -1,6 +1,6 @@
 """A point's array-valued results, in a file that its record names by checksum."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,16 @@ class ArrayResult:
     coordinates: dict[str, Any]  # the values along each dimension
     value: NDArray[np.float64]
     error: NDArray[np.float64]
+    withheld: NDArray[np.int64] | None = None  # the flat indices of components not to be quoted
+    advice: str = ""  # why they are not
+
+    def quoted(self) -> "ArrayResult":
+        """The same, with NaN for the components that are withheld."""
+        if self.withheld is None:
+            return self
+        value, error = np.array(self.value), np.array(self.error)
+        value.flat[self.withheld] = error.flat[self.withheld] = np.nan
+        return replace(self, value=value, error=error)
 
 
 def write_arrays(files: Files, point: Point, results: dict[str, ArrayResult]) -> int:

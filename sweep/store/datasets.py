@@ -168,6 +168,7 @@ def arrays(
     if by_realization:
         counts = (record.realizations for _, record in store.records.items())
         own["realization"] = np.arange(max(counts, default=0))
+    advice = np.full(shape, "", object)
     for at in np.ndindex(shape):
         key = manifest.key({n: along[k] for (n, along), k in zip(axes.items(), at, strict=True)})
         status[at], record = store.status(key), store.records.get(key)
@@ -181,10 +182,12 @@ def arrays(
                     raise InputError(
                         f"{name}: its {dim} differs between points; choose one {manifest.size}"
                     )
+            reason = f"{advice[at]} {result.advice}" if status[at] in QUOTABLE else record.advice
+            advice[at], shown = reason.strip(), result if provisional else result.quoted()
             what = result.long_name or name
             for variable, text, values in (
-                (name, what, result.value),
-                (f"{name}_err", f"standard error of {what}", result.error),
+                (name, what, shown.value),
+                (f"{name}_err", f"standard error of {what}", shown.error),
             ):
                 if variable not in variables:
                     labels = {"long_name": text} | ({"units": result.units} if result.units else {})
@@ -198,6 +201,7 @@ def arrays(
             "or a series with dims, and a finished point"
         )
     variables["status"] = list(axes), status, {"long_name": "status"}
+    variables["advice"] = list(axes), advice, {"long_name": "what is wrong, and what to do"}
     return xr.Dataset(variables, coordinates(manifest, axes) | own, attributes(manifest))
 
 

@@ -11,6 +11,13 @@ from sweep.models.protocol import Dims, Model, Named, Parameters, Result
 from sweep.statistics.arrays import ArrayEstimator, Means, RunningBins
 from sweep.store.arrays import ArrayResult
 
+_WITHHELD = {
+    "slow": "the chains disagree on them, or they change too slowly: run longer, or measure what "
+    "is the same in every ordered state",
+    "events": "a few rare events carry their variance: run longer",
+    "undefined": "they are not finite numbers near these means",
+}
+
 
 @np.errstate(all="ignore")
 def array_results(
@@ -21,10 +28,19 @@ def array_results(
     results = model.array_results_at(p, [name for name, shape in chains[0].shapes.items() if shape])
     series = {name: one.dims for name, one in model.series_at(p).items() if one.dims}
     for name, result in results.items() if estimator.samples else ():
-        value, error = estimator.estimate(partial(_evaluate, result, p))
+        value, error, withheld = estimator.estimate(partial(_evaluate, result, p))
         dims = result.dims or _dims_of_shape(name, value.shape, series, model.shapes_at(p))
         coordinates = _coordinates(name, dims, value.shape)
-        found[name] = ArrayResult(result.long_name, result.units, coordinates, value, error)
+        advice = " ".join(
+            f"{mask.sum():,} of the {mask.size:,} components of {name} are withheld, "
+            f"as {_WITHHELD[cause]}."
+            for cause, mask in withheld.items()
+            if mask.any()
+        )
+        hidden = np.flatnonzero(np.any(list(withheld.values()), axis=0))
+        found[name] = ArrayResult(
+            result.long_name, result.units, coordinates, value, error, hidden, advice
+        )
     return found
 
 
