@@ -113,6 +113,7 @@ def valid_updates(name, values):
 def assert_enumerates(values, update, **more):
     exact = sweep.exact.enumerate_ising(**values)
     found = simulate("ising", 10_000, **values, update=update, **more)
+    assert ("staggered_m2" in found) == ("staggered_m2" in exact)
     assert_near(found, {name: exact[name] for name in exact.keys() & found.keys()})
 
 
@@ -163,6 +164,13 @@ def test_the_exact_curve_is_that_of_the_box_and_not_of_its_unit():
 
     assert exact(L=2, shape=[2, 2]) == sweep.exact.kaufman(4, 0.4)
     assert exact(L=2, shape=[1.5, 1.5], coupling=-1) == exact(L=2, shape=[1, 2]) == {}
+
+
+def test_a_frustrated_magnet_keeps_the_neel_order_of_its_first_coupling():
+    values = {"L": 4, "coupling": -1, "J2": -0.2, "beta": 0.5}
+    exact = sweep.exact.enumerate_ising(**values)
+    assert exact == pytest.approx(sweep.exact.enumerate_ising(**values, order=[0.5, 0.5]))
+    assert_enumerates(values, "metropolis")
 
 
 def test_an_order_at_any_wave_vector():

@@ -63,7 +63,7 @@ def enumerate_ising(
 
     The arguments are the model's parameters, with the same defaults. `couplings` are ``J2`` and
     ``J3``, or those that a cell of one's own names. The staggered results belong to `order`, or
-    else to the ground state, if that satisfies every bond and is not uniform.
+    else to the Néel order that a run would measure, if there is one.
     """
     named = couplings if coupling is None else {"coupling": coupling, **couplings}
     p = parameters.point(L, lattice, shape, boundary, order, named)
@@ -75,8 +75,8 @@ def enumerate_ising(
     if p.order:
         waves = [wave(box.phases(q).ravel()) for q in p.order for wave in (np.cos, np.sin)]
         orders["staggered_"] = np.array(waves)
-    elif (gauge := box.gauge(J)) is not None and (gauge < 0).any():
-        orders["staggered_"] = gauge.reshape(1, size)
+    elif (neel := parameters.neel_couplings(p)) is not None:
+        orders["staggered_"] = np.asarray(box.gauge(neel)).reshape(1, size)
     return _results(_States(box, J, field), beta, orders)
 
 

@@ -121,6 +121,19 @@ def couplings_of(p: Any) -> NDArray[np.float64]:
     return np.array([getattr(p, bond.coupling) for bond in lattice_of(p).cell.bonds], np.float64)
 
 
+def neel_couplings(p: Any) -> NDArray[np.float64] | None:
+    """The couplings whose ground state is the default order; None if that order is uniform.
+
+    They are all the couplings, or if those are frustrated, the first one alone.
+    """
+    lattice, couplings = lattice_of(p), couplings_of(p)
+    if couplings.min() >= 0:
+        return None
+    first = couplings * [bond.coupling == lattice.cell.couplings[0] for bond in lattice.cell.bonds]
+    found = (some for some in (couplings, first) if some.min() < 0 and not lattice.frustrated(some))
+    return next(found, None)
+
+
 @functools.lru_cache(maxsize=64)
 def _cell_with(lattice: str, used: tuple[str, ...]) -> Cell:
     cell = cell_of(lattice)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.kernels.measure import WAVE_SCALE
-from sweep.lattices.parameters import couplings_of, lattice_of
+from sweep.lattices.parameters import lattice_of, neel_couplings
 from sweep.models.protocol import Parameters
 
 _NODE = 1e-9  # a sine below this at every site is 0 but for rounding
@@ -14,7 +14,7 @@ _NODE = 1e-9  # a sine below this at every site is 0 but for rounding
 
 def is_staggered(p: Parameters) -> bool:
     """Whether there is an order parameter besides the magnetisation."""
-    return bool(p.order) or _neel_couplings(p) is not None
+    return bool(p.order) or neel_couplings(p) is not None
 
 
 def order_waves(p: Parameters) -> NDArray[np.int32]:
@@ -38,22 +38,9 @@ def structure_waves(p: Parameters, uniform: bool = False) -> NDArray[np.int32]:
     return _weights((ripple * pattern for ripple in ripples for pattern in patterns), p)
 
 
-def _neel_couplings(p: Parameters) -> NDArray[np.float64] | None:
-    """The couplings whose ground state is the default order; None if that order is uniform.
-
-    They are all the couplings, or if those are frustrated, the first one alone.
-    """
-    lattice, couplings = lattice_of(p), couplings_of(p)
-    if couplings.min() >= 0:
-        return None
-    first = couplings * [bond.coupling == lattice.cell.couplings[0] for bond in lattice.cell.bonds]
-    found = (some for some in (couplings, first) if some.min() < 0 and not lattice.frustrated(some))
-    return next(found, None)
-
-
 def _patterns(p: Parameters) -> list[Any]:
     """Néel order's signs, or the cosine and sine of each wave vector of `order`."""
-    lattice, neel = lattice_of(p), None if p.order else _neel_couplings(p)
+    lattice, neel = lattice_of(p), None if p.order else neel_couplings(p)
     if neel is not None:
         return [lattice.gauge(neel)]
     waves = (wave(lattice.phases(q)) for q in p.order for wave in (np.cos, np.sin))
