@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sweep.lattices.cells import CLASSIC, SAME_LENGTH, Bond, Cell, built_in
-from sweep.lattices.frustration import satisfying_signs
+from sweep.lattices.frustration import count_parts, satisfying_signs
 
 BOUNDARIES = ("periodic", "open", "antiperiodic")
 
@@ -129,6 +129,10 @@ class Lattice:
         """Whether there is no `gauge`. It is cheap enough to ask at every point of a grid."""
         return _frustrated(self, _signs(couplings))
 
+    def parts(self, couplings: ArrayLike) -> int:
+        """The number of groups of sites that no bond with a coupling joins to each other."""
+        return _parts(self, _signs(couplings))
+
     def coordinates(self) -> tuple[NDArray[np.int32], ...]:
         """One index array per axis of `shape`; they broadcast against each other."""
         return np.indices(self.shape, np.int32, sparse=True)
@@ -234,6 +238,12 @@ def _frustrated(lattice: Lattice, signs: tuple[int, ...]) -> bool:
     if _is_large_antiferromagnet(lattice, signs):
         lattice = Lattice.named(lattice.name, 2 + lattice.sides[0] % 2, lattice.boundaries[0])
     return not _is_ferromagnet(lattice, signs) and _gauge(lattice, signs) is None
+
+
+@functools.lru_cache(maxsize=2**14)
+def _parts(lattice: Lattice, signs: tuple[int, ...]) -> int:
+    table = lattice.neighbour_table
+    return count_parts(table.other, np.array(signs, np.int8)[table.kind] * table.sign)
 
 
 def _is_ferromagnet(lattice: Lattice, signs: tuple[int, ...]) -> bool:

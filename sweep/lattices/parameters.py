@@ -124,14 +124,20 @@ def couplings_of(p: Any) -> NDArray[np.float64]:
 def neel_couplings(p: Any) -> NDArray[np.float64] | None:
     """The couplings whose ground state is the default order; None if that order is uniform.
 
-    They are all the couplings, or if those are frustrated, the first one alone.
+    They are all the couplings, or if those are frustrated, the first one alone. That one must
+    join the sites as all of them do, or the relative signs of its parts would be arbitrary.
     """
     lattice, couplings = lattice_of(p), couplings_of(p)
     if couplings.min() >= 0:
         return None
+    if not lattice.frustrated(couplings):
+        return couplings
     first = couplings * [bond.coupling == lattice.cell.couplings[0] for bond in lattice.cell.bonds]
-    found = (some for some in (couplings, first) if some.min() < 0 and not lattice.frustrated(some))
-    return next(found, None)
+    if first.min() >= 0 or lattice.frustrated(first):
+        return None
+    # The nearest neighbours of a built-in lattice join all its sites.
+    joins = p.lattice in LATTICES or lattice.parts(first) == lattice.parts(couplings)
+    return first if joins else None
 
 
 @functools.lru_cache(maxsize=64)
