@@ -104,6 +104,7 @@ def error_rows(client, title, name, values, beta, exact_sums):
             "result": result,
             "runs ok": found.beta.size,
             "components": z.size,
+            "% withheld": 100 * np.mean(np.isnan(errors)),
             "rms z": np.sqrt(np.mean(z**2)),
             "% beyond 3σ": 100 * np.mean(abs(z) > 3),
         }
