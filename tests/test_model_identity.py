@@ -243,3 +243,16 @@ def test_a_store_is_not_read_by_a_model_that_measures_something_else(run):
     write("m.py", halved.replace('"b"]', '"b"], results={"b": lambda mean, p: 2 * mean.b}'))
     with pytest.raises(sweep.InputError, match="samples for the same seed are not the store's"):
         sweep.reduce("s.zarr", workflow=load("m.py"))
+
+
+def test_sums_over_disorder_are_not_read_as_those_of_other_observables(run):
+    def disordered(power):
+        observables = f"observables=lambda s, p: dict(y=s.x**{power})"
+        return source(series=f'["x"], disorder=lambda p, rng: rng.random(1), {observables}')
+
+    write("m.py", disordered(2))
+    run("m.py:model", {"realizations": 2}, "s.zarr", sweeps=100)
+    write("m.py", disordered(4))
+    workflow = sweep.Workflow("m.py:model", {"realizations": 2}, {"sweeps": 100})
+    with pytest.raises(sweep.InputError, match="observables have changed"):
+        sweep.reduce("s.zarr", workflow=workflow)

@@ -111,7 +111,7 @@ def _record(workflow: Workflow, trials: Trials, code: Fingerprint) -> dict[str, 
     grid, starts, size = workflow.request.grid, workflow.request.starts, workflow.model.size
     first = {name: along[0] for name, along in grid.items()}
     last = {name: along[0 if name == size else -1] for name, along in grid.items()}
-    chains = []
+    chains, keeps_bins = [], _has_arrays(workflow) or workflow.model.disorder
     for point, start in (first, starts[0]), (last, starts[-1]):
         arguments = first_samples, workflow.fixed | point, start, TRIAL_SAMPLES
         # A model with random numbers of its own has no samples to be known by.
@@ -121,7 +121,7 @@ def _record(workflow: Workflow, trials: Trials, code: Fingerprint) -> dict[str, 
         "point": first,
         "series": _declared(workflow, first),
         "chains": chains,
-        "binned": _observables_digest(workflow.model) if _has_arrays(workflow) else "",
+        "binned": _observables_digest(workflow.model) if keeps_bins else "",
         "python": sys.implementation.cache_tag,
         "compiled": code.compiled,
     }
