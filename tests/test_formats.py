@@ -110,6 +110,18 @@ def test_an_upgrade_syncs_each_checkpoint_before_it_deletes_the_old(monkeypatch)
     assert {durable for key, durable in synced.items() if "checkpoints" in key} == {True}
 
 
+@pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:Object at _sweep")
+def test_format_1_outlives_its_only_manifest(run):
+    expected = sweep.open_results(store := unpacked())
+    xr.Dataset({"mine": ("k", [1.0, 2.0])}).to_zarr(store, mode="a")
+    assert "sweep" not in Path(store, "zarr.json").read_text()
+    assert_whole(store)
+    xr.testing.assert_identical(sweep.open_results(store), expected)
+    run("ising", ISING, store, sweeps=20_000)
+    found = sweep.open_series(store).E.sel(beta=0.4, L=4, seed=0, start="hot")
+    assert np.array_equal(found, chain("ising", L=4, beta=0.4).sample(20_000)["E"])
+
+
 def test_a_later_format_is_refused(run):
     run("gaussian", store="s.zarr", sweeps=100)
     path = Path("s.zarr/zarr.json")

@@ -37,6 +37,11 @@ def read_manifest(files: Files) -> Found | None:
         return ours or root
     if PRIVATE not in names:
         raise InputError(f"store: {files.location} exists and is not a sweep store")
+    if files.get(_Records1.NAME):
+        from sweep.store import salvage  # it takes zarr, which is slow to import
+
+        with contextlib.suppress(DamageError, ValueError, LookupError, FileNotFoundError):
+            return Found(1, _manifest_1(salvage.manifest_1(files)))
     raise DamageError(
         f"{files.location}: neither {_ROOT} nor {_COPY} holds its manifest; restore one from a copy"
     )

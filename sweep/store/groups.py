@@ -6,6 +6,7 @@ import xarray as xr
 import zarr
 import zarr.codecs
 import zarr.storage
+from zarr.buffer import cpu
 
 from sweep.store import datasets, encoding, series
 from sweep.store.files import Files
@@ -45,6 +46,22 @@ def write_results(store: Store) -> None:
         ("diagnostics", datasets.diagnostics(store)),
     ):
         _copy(_encode(dataset)[0], store.files, name)
+
+
+def read(files: Files, group: str) -> xr.Dataset:
+    """A group as it stands, but without the chunks of any series."""
+    content = {}
+    for name in files.names(group):
+        metadata = files.get(f"{group}/{name}/zarr.json") or b""
+        is_series = b'"sample"' in metadata
+        for key in [f"{group}/{name}/zarr.json"] if is_series else files.walk(f"{group}/{name}"):
+            content[key.partition("/")[2]] = files.get(key)
+    content["zarr.json"] = files.get(f"{group}/zarr.json")
+    buffers: Any = {key: cpu.Buffer.from_bytes(x) for key, x in content.items() if x is not None}
+    found: xr.Dataset = xr.open_zarr(
+        zarr.storage.MemoryStore(buffers), consolidated=False, chunks=None
+    )
+    return found
 
 
 def _encode(dataset: xr.Dataset) -> tuple[dict[str, Any], Any]:
