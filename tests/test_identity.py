@@ -122,6 +122,19 @@ def test_nothing_is_lost_with_one_manifest(ising, harm):
     assert Path("s.zarr/_sweep/manifest").exists()
 
 
+@pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:Object at _sweep")
+@pytest.mark.parametrize("group", ["series", "results"])
+def test_a_users_array_in_our_groups_keeps_its_labels(ising, group):
+    ising("s.zarr", 0.4, 0.5)
+    mine = (2 * ising("s.zarr", 0.3, 0.4, 0.5).energy).to_dataset(name="mine")
+    mine.to_zarr("s.zarr", group=group, mode="a")
+    with pytest.warns(UserWarning, match=f"now in {group}_kept_1"):
+        assert_as_fresh(ising, "s.zarr", 0.2, 0.3, 0.4, 0.5)
+    kept = xr.open_zarr("s.zarr", group=f"{group}_kept_1", consolidated=False)
+    assert kept.mine.to_series().equals(mine.mine.to_series())
+    assert "mine" not in xr.open_zarr("s.zarr", group=group, consolidated=False)
+
+
 def test_without_any_manifest_nothing_is_touched(ising):
     ising("s.zarr", 0.3)
     for key in "zarr.json", "_sweep/manifest":

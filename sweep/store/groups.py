@@ -1,5 +1,9 @@
 """The Zarr groups that open with plain xarray. All are derived, and every run rewrites them."""
 
+import contextlib
+import itertools
+import json
+import warnings
 from typing import Any
 
 import xarray as xr
@@ -81,6 +85,38 @@ def _encode(dataset: xr.Dataset) -> tuple[dict[str, Any], Any]:
 
 
 def _copy(content: dict[str, Any], files: Files, group: str) -> None:
-    for key in sorted(content, key=lambda key: (key == "zarr.json", key)):
-        if files.get(f"{group}/{key}") != (new := content[key].to_bytes()):
-            files.put(f"{group}/{key}", new)
+    new = {key: buffer.to_bytes() for key, buffer in content.items()}
+    old = {key: files.get(f"{group}/{key}") for key in new}
+    if theirs := set(files.names(group)) - {key.partition("/")[0] for key in new}:
+        _move_aside(files, group, theirs, old, new)
+    for key in sorted(new, key=lambda key: (key == "zarr.json", key)):
+        if old[key] != new[key]:
+            files.put(f"{group}/{key}", new[key])
+
+
+def _move_aside(
+    files: Files, group: str, names: set[str], old: dict[str, Any], new: dict[str, bytes]
+) -> None:
+    """A user's arrays in our group must not get other labels. They move, with their present ones."""
+    arrays = {key.partition("/")[0]: json.loads(x) for key, x in new.items() if "/zarr.json" in key}
+    axes = [name for name, array in arrays.items() if array.get("dimension_names") == [name]]
+    same_axes = all(old[key] == new[key] for key in new if key.partition("/c.")[0] in axes)
+    if same_axes and all(_shape(old[f"{n}/zarr.json"]) == x["shape"] for n, x in arrays.items()):
+        return
+    theirs = [key for name in names for key in files.walk(f"{group}/{name}")]
+    if not any(key.endswith("/zarr.json") for key in theirs):
+        return
+    aside = next(n for k in itertools.count(1) if not files.names(n := f"{group}_kept_{k}"))
+    for key in [*theirs, *(key for name in axes for key in files.walk(f"{group}/{name}"))]:
+        files.put(f"{aside}{key.removeprefix(group)}", files.get(key) or b"", durable=True)
+    files.put(f"{aside}/zarr.json", b'{"zarr_format": 3, "node_type": "group"}', durable=True)
+    for key in sorted(theirs, key=lambda key: not key.endswith("zarr.json")):
+        files.delete(key)
+    warnings.warn(
+        f"the axes have changed, so your arrays in {group} are now in {aside}", stacklevel=2
+    )
+
+
+def _shape(metadata: bytes | None) -> Any:
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        return json.loads(metadata or b"")["shape"]
