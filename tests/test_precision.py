@@ -43,7 +43,8 @@ def test_a_tighter_precision_extends(run):
 
 
 def test_max_sweeps_is_a_limit_and_says_so(run):
-    found = run(MODEL, {"beta": 0.43}, precision={"energy": 1e-6}, max_sweeps=20_000)
+    found = run(MODEL, {"beta": 0.43}, "s.zarr", precision={"energy": 1e-6}, max_sweeps=20_000)
+    assert sweep.reduce("s.zarr").advice == found.advice
     assert (found.status.item(), found.sweeps.item()) == ("ok", 20_000)
     assert "max_sweeps" in found.advice.item()
 

@@ -159,3 +159,13 @@ def test_bad_model_files(run, source, message):
     write("decay.py", source)
     with pytest.raises(sweep.InputError, match=message):
         run(DECAY, sweeps=10)
+
+
+def test_one_table_never_mixes_two_definitions_of_a_result(run):
+    def scaled(factor):
+        return {"name": walk(parameters={"k": int}, results={"y": lambda m, p: factor * m.x})}
+
+    run(scaled(1), {"k": [1, 2], "seeds": 1}, "s.zarr", sweeps=2000)
+    run(scaled(10), {"k": [2], "seeds": 1}, "s.zarr", sweeps=2000)
+    for k in 1, 2:
+        assert_agrees(sweep.open_results("s.zarr").sel(k=k), y=5)

@@ -91,7 +91,7 @@ def results(store: Store, provisional: bool = False) -> xr.Dataset:
         status[key], advice[key] = "incomplete", _INCOMPLETE
     for key, record in store.records.items():
         if finished := record.answers(request := manifest.requested[key]):
-            status[key], advice[key] = record.status, record.advice
+            status[key], advice[key] = record.status, f"{record.advice} {record.remark}".strip()
         if finished or provisional:
             for name in "discarded", "sweeps", "starts_agree":
                 notes[name][key] = getattr(record, name)

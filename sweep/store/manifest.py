@@ -113,6 +113,7 @@ class Manifest:
     runs: list[list[Request]] = field(default_factory=list)
     versions: list[str] = field(default_factory=list)
     trial: dict[str, Any] = field(default_factory=dict)  # a short chain of a user's model
+    results_code: str = ""  # the latest `Recipe.code` of a user's model; other records are outdated
     swap_every: int = 0  # 0 without tempering
     ladders: dict[str, list[float]] = field(default_factory=dict)  # by `family`
     blocks: dict[str, int] = field(default_factory=dict)  # their sizes by `family`, with disorder

@@ -1,7 +1,7 @@
 """Each point's reduction, in checksummed files of a few hundred points each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from sweep.store.manifest import Key, Manifest
 from sweep.store.requests import Member, PointRequest
 
 _FLOW = ("swap_rate", "round_trips")  # they tell of the ladder, and matter most when it fails
+_OUTDATED = "The model's results have been redefined since: run or reduce it again."
 _POINTS_PER_FILE = 256  # few files for a quota, yet little to rewrite for one new result
 _FILES_IN_MEMORY = 256  # about 100 MB
 
@@ -53,6 +54,7 @@ class Record:
     by_start: dict[str, NDArray[np.float64]]  # [value or error, result]
     blocking: NDArray[np.float32]  # [result, plain or improved, level]
     arrays: int | None  # the checksum of the file of its array results, if it has one
+    remark: str = ""  # on a goal that it has not met
     widening: tuple[float, ...] = ()  # the factor for a heavy tail that is in each error
     realizations: int = 0  # that went in; then `lengths` is by block, and `used` names the replicas
     step: dict[str, Any] | None = None  # what a coupled run to a precision has decided to do next
@@ -95,7 +97,10 @@ class Records:
         fields = encoding.loads(content)
         if fields["identity"] != self._manifest.point(key).identity:
             return None
-        return Record(**fields | {"recipe": Recipe(*fields["recipe"])})
+        record = Record(**fields | {"recipe": Recipe(*fields["recipe"])})
+        if self._manifest.results_code in ("", record.recipe.code):
+            return record
+        return replace(record, status="incomplete", advice=_OUTDATED)
 
     def put(self, key: Key, record: Record) -> None:
         """Keep a record in memory, until `save`."""

@@ -19,6 +19,7 @@ from sweep.study.progress import Reporter
 from sweep.study.publisher import Publisher
 from sweep.study.reduction import code_version
 from sweep.study.stalls import Stalls
+from sweep.study.stored_reductions import reductions, replace_records
 
 _ATTEMPTS = 3  # at one job, without progress in between
 _POINTS_AHEAD = 2048  # that wait for a worker: enough to fill batches, and few for the memory
@@ -47,12 +48,28 @@ class Driver:
         self._later = sorted(plan.by_point, key=self._cost, reverse=True)[::-1]
 
     def run(self) -> None:
+        self._reduce_outdated()
         self._tick()
         self.dispatcher.drain(self._tick)
         if self._failures:
             more = f" (and {len(self._failures) - 1} more)" * (len(self._failures) > 1)
             kind = InputError if all(f.kind == "input" for f in self._failures) else SweepError
             raise kind(f"{self._failures[0].message}{more}")
+
+    def _reduce_outdated(self) -> None:
+        """When a user redefines results, the points that are not asked for now follow suit."""
+        records = self.store.records.items() if self.store.manifest.code else ()
+        outdated = (key for key, record in records if record.recipe.code != self._code)
+        if points := [key for key in outdated if key not in self.plan.by_point]:
+            checkpoints = self.store.checkpoints().survey()
+            for keys, job in reductions(
+                self.store, checkpoints, self.plan.model, points, {}
+            ).items():
+                self.dispatcher.add(job, functools.partial(self._reduced_outdated, keys))
+
+    def _reduced_outdated(self, keys: tuple[Key, ...], outcome: object) -> None:
+        if not isinstance(outcome, Failure):  # else it stays incomplete, and says why
+            replace_records(self.publisher, {keys: outcome})
 
     def _cost(self, key: Key) -> float:
         planned = self.plan.by_point[key]

@@ -8,6 +8,7 @@ from typing import Any
 from sweep.errors import InputError
 from sweep.store.manifest import Manifest, digest, update_of
 from sweep.study.companies import flow_results, with_companies
+from sweep.study.reduction import code_version
 from sweep.study.same_model import with_model
 from sweep.version import __version__
 from sweep.workflow.definition import MAX_CHAINS, Workflow
@@ -35,6 +36,7 @@ def extended(
     return replace(
         manifest,
         runs=[*(earlier for earlier in manifest.runs if earlier != run), run],
+        results_code=code_version(workflows[0].model) if manifest.code else "",
         versions=_appended(manifest.versions, [__version__]),
     )
 

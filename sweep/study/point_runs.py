@@ -80,12 +80,19 @@ class PointRun:
             if record.lengths != self.lengths:  # earlier runs stored more
                 return []
         self.finished = True
-        return [self._final(record, self._climber.remark(record) if self.climbing else "")]
+        return [self._final(record, self._climber)]
 
-    def _final(self, record: Record, remark: str) -> Record:
-        return replace(record, advice=f"{record.advice} {remark}".strip(), goal=self.request.goal)
+    def _final(self, record: Record, climber: Climber | Spread) -> Record:
+        remark = climber.remark(record) if self.request.precision else ""
+        if not self.climbing and self.request.precision:
+            remark = next(
+                (r.remark for r in self._earlier if r and r.identity == record.identity), ""
+            )
+        return replace(record, remark=remark, goal=self.request.goal)
 
     def _is_reduced(self, lengths: dict[Member, int], realizations: int) -> bool:
+        if self.store.manifest.code:  # a user's results may read a file, which no digest sees
+            return False
         for point, record in zip(self.rungs, self._earlier, strict=True):
             made = record and (record.lengths, record.realizations, record.recipe, record.step)
             if not record or made != (lengths, realizations, self.recipe, None):
@@ -145,7 +152,7 @@ class CoupledRun(PointRun):
             climber.length = max(record.lengths.values())
         if not self.climbing or not (going := [c for c, record in pairs if c.climb(record)]):
             self.finished = True
-            return [self._final(r, c.remark(r) if self.climbing else "") for c, r in pairs]
+            return [self._final(record, climber) for climber, record in pairs]
         self._take_step(going)
         states = ({k: v for k, v in vars(c).items() if k != "request"} for c in self._climbers)
         steps = ({"goal": self.request.goal, "climber": state} for state in states)
