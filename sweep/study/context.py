@@ -4,7 +4,7 @@ import socket
 from dataclasses import dataclass
 from typing import Any
 
-from sweep.errors import InputError, SweepError
+from sweep.errors import ExpelledError, InputError, SweepError
 from sweep.models.ensembles import Block
 from sweep.models.protocol import Model, Parameters
 from sweep.store import formats
@@ -67,7 +67,11 @@ class Context:
 
     def verify(self) -> None:
         """The claim's name is new, so only the very same store has it. A dead run's is gone."""
-        if not (self.files.get(claim_key(self.gate)) if self.gate else self.files.names(PRIVATE)):
+        if self.gate and self.files.get(claim_key(self.gate)):
+            return
+        if self.gate and self.files.names(PRIVATE):
+            raise ExpelledError(self.location)
+        if not self.files.names(PRIVATE):
             raise SweepError(
                 f"a worker on {socket.gethostname()} cannot see the store at {self.location}; "
                 "put it on a file system or in a bucket that all nodes share"
