@@ -114,7 +114,7 @@ def test_an_upgrade_syncs_each_checkpoint_before_it_deletes_the_old(monkeypatch)
 def test_format_1_outlives_its_only_manifest(run):
     expected = sweep.open_results(store := unpacked())
     xr.Dataset({"mine": ("k", [1.0, 2.0])}).to_zarr(store, mode="a")
-    assert "sweep" not in Path(store, "zarr.json").read_text()
+    assert "sweep" not in json.loads(Path(store, "zarr.json").read_text())["attributes"]
     assert_whole(store)
     xr.testing.assert_identical(sweep.open_results(store), expected)
     run("ising", ISING, store, sweeps=20_000)

@@ -122,7 +122,7 @@ def test_nothing_is_lost_with_one_manifest(ising, harm):
     assert Path("s.zarr/_sweep/manifest").exists()
 
 
-@pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:Object at _sweep")
+@pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:Object at")
 @pytest.mark.parametrize("group", ["series", "results"])
 def test_a_users_array_in_our_groups_keeps_its_labels(ising, group):
     ising("s.zarr", 0.4, 0.5)

@@ -97,7 +97,7 @@ def _copy(content: dict[str, Any], files: Files, group: str) -> None:
 def _move_aside(
     files: Files, group: str, names: set[str], old: dict[str, Any], new: dict[str, bytes]
 ) -> None:
-    """A user's arrays in our group must not get other labels. They move, with their present ones."""
+    """A user's arrays in our group must not get other labels, so they move with their own."""
     arrays = {key.partition("/")[0]: json.loads(x) for key, x in new.items() if "/zarr.json" in key}
     axes = [name for name, array in arrays.items() if array.get("dimension_names") == [name]]
     same_axes = all(old[key] == new[key] for key in new if key.partition("/c.")[0] in axes)
