@@ -111,7 +111,8 @@ def test_components_that_cannot_be_trusted_are_withheld(run):
     assert run({"name": model}, {"seeds": 2}, "s.zarr", sweeps=1000).status == "ok"
     found = sweep.open_arrays("s.zarr")
     assert found.x.isnull().values.tolist() == [False, False, True, False]
-    assert found.x_err.isnull().values.tolist() == [False, False, True, False]
+    assert found.x_err.isnull().values.tolist() == [False, False, True, True]
+    assert "1 of the 4 components of x never changed" in found.advice.item()
     assert "1 of the 4 components of x are withheld, as the chains disagree" in found.advice.item()
     assert sweep.open_arrays("s.zarr", provisional=True).x.notnull().all()
 
@@ -121,8 +122,8 @@ def estimated(x):
     chains = [RunningBins() for _ in x]
     for chain, samples in zip(chains, x, strict=True):
         chain.add({"x": samples})
-    value, error, withheld = ArrayEstimator(chains, 0, 0.5).estimate(lambda mean: mean["x"])
-    return value, error, np.any(list(withheld.values()), axis=0)
+    found = ArrayEstimator(chains, 0, 0.5).estimate(lambda mean: mean["x"])
+    return found.value, found.error, np.any(list(found.withheld.values()), axis=0)
 
 
 @pytest.mark.parametrize("chains", [1, 4, 200])

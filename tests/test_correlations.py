@@ -75,6 +75,7 @@ def test_the_periodic_chain(run):
     model = {"name": "ising", "lattice": "chain", "L": 16, "beta": 0.7}
     run(model | {"correlation_function": True}, {"seeds": 2}, "s.zarr", sweeps=6000)
     found = sweep.open_arrays("s.zarr")
+    assert (found.correlation[0], found.correlation_err[0], found.advice) == (1, 0, "")
     r = found.dx.values
     right, wrong = ((t**r + t ** (16 - r)) / (1 + t**16) for t in np.tanh([0.7, 0.67]))
     assert pulls(found, "correlation", right).max() < SIGMAS

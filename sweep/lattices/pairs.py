@@ -64,6 +64,7 @@ def correlation(lattice: Lattice, sums: Floats) -> Floats:
     for side, boundary in zip(lattice.sides, lattice.boundaries, strict=True):
         pairs = np.multiply.outer(pairs, side - np.arange(side) * (boundary == "open"))
     means = sums[tuple(map(slice, lattice.sides))] / pairs[..., None, None]
+    np.fill_diagonal(means[(0,) * lattice.dimension], 1)  # s·s, whatever the samples are
     return means if len(lattice.cell.sites) > 1 else means[..., 0, 0]
 
 

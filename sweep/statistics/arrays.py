@@ -17,6 +17,7 @@ _FEWEST_IN_CHAIN = 4  # however many chains there are, so that each shows its ow
 _TAUS_PER_BIN = 4  # from here on, only neighbouring bins are correlated
 _COMPONENTS_AT_ONCE = 2**12  # bounds the memory of the temporary arrays
 _ROUNDING = 1e-13  # of an array's largest value; a smaller error is an accident of floating point
+_NUDGE = 1e-6  # of the means; a component that this does not move is a constant by definition
 
 Means = dict[str, Floats]
 
@@ -27,6 +28,7 @@ class ArrayEstimate(NamedTuple):
     value: Floats
     error: Floats
     withheld: dict[str, Mask]  # by cause
+    frozen: Mask  # those that never changed, but might have; their error is NaN
 
 
 class RunningBins:
@@ -124,4 +126,8 @@ class ArrayEstimator:
             "events": varies & doubted.rare & ~slow,
             "undefined": np.isfinite(value) & ~np.isfinite(error),
         }
-        return ArrayEstimate(value, np.maximum(error, doubted.least_error), withheld)
+        nudge = _NUDGE * (abs(self._mean) + 1) * np.linspace(1, 2, self._mean.size)
+        is_free = function(self._named(self._mean + nudge)) != value
+        frozen = is_free & ~varies & np.isfinite(error)
+        error = np.where(frozen, np.nan, np.maximum(error, doubted.least_error))
+        return ArrayEstimate(value, error, withheld, frozen)

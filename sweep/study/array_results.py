@@ -11,11 +11,12 @@ from sweep.models.protocol import Dims, Model, Named, Parameters, Result
 from sweep.statistics.arrays import ArrayEstimator, Means, RunningBins
 from sweep.store.arrays import ArrayResult
 
-_WITHHELD = {
-    "slow": "the chains disagree on them, or they change too slowly: run longer, or measure what "
-    "is the same in every ordered state",
-    "events": "a few rare events carry their variance: run longer",
-    "undefined": "they are not finite numbers near these means",
+_ADVICE = {
+    "slow": "are withheld, as the chains disagree on them or they change too slowly: run longer, "
+    "or measure what is the same in every ordered state",
+    "events": "are withheld, as a few rare events carry their variance: run longer",
+    "undefined": "are withheld, as they are not finite numbers near these means",
+    "frozen": "never changed, so that their error is unknown",
 }
 
 
@@ -28,13 +29,12 @@ def array_results(
     results = model.array_results_at(p, [name for name, shape in chains[0].shapes.items() if shape])
     series = {name: one.dims for name, one in model.series_at(p).items() if one.dims}
     for name, result in results.items() if estimator.samples else ():
-        value, error, withheld = estimator.estimate(partial(_evaluate, result, p))
+        value, error, withheld, frozen = estimator.estimate(partial(_evaluate, result, p))
         dims = result.dims or _dims_of_shape(name, value.shape, series, model.shapes_at(p))
         coordinates = _coordinates(name, dims, value.shape)
         advice = " ".join(
-            f"{mask.sum():,} of the {mask.size:,} components of {name} are withheld, "
-            f"as {_WITHHELD[cause]}."
-            for cause, mask in withheld.items()
+            f"{mask.sum():,} of the {mask.size:,} components of {name} {_ADVICE[cause]}."
+            for cause, mask in {**withheld, "frozen": frozen}.items()
             if mask.any()
         )
         hidden = np.flatnonzero(np.any(list(withheld.values()), axis=0))
