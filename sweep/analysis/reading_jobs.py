@@ -24,13 +24,13 @@ _WORTH_A_CLUSTER = 5.0  # seconds of work
 _ATTEMPTS = 5  # at a job whose workers die
 
 
+@sandbox.closing()
 def find_model(store: Store, workflow: Source | None) -> Model:
     """The store's model: built in, or the one that a workflow names."""
     loaded = None if workflow is None else Workflow.load(workflow)
     model = model_of(store, loaded.model if loaded else None)
-    if is_built_in(model):
-        check_by_replay(store, model, accept_code_change=False)
-    elif loaded:
+    check_by_replay(store, model, accept_code_change=False)
+    if loaded and not is_built_in(model):
         check_readable(store.manifest, loaded)
     return model
 

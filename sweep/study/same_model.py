@@ -18,7 +18,6 @@ from typing import Any
 import numpy as np
 
 from sweep.errors import InputError
-from sweep.execution import sandbox
 from sweep.models.protocol import Model
 from sweep.models.shapes import dimensions
 from sweep.store.manifest import Manifest
@@ -57,11 +56,10 @@ def changed(reason: str) -> InputError:
     """The refusal of a model that may not be the store's."""
     return InputError(
         f"model: {reason}; use a new store or, if the samples are unaffected, "
-        "--accept-code-change (accept_code_change=True)"
+        "run it with --accept-code-change (accept_code_change=True)"
     )
 
 
-@sandbox.closing()
 def check_readable(manifest: Manifest, workflow: Workflow) -> None:
     """Refuse to read a store's samples or bins with a model that would have made others."""
     model, trial = workflow.model, manifest.trial
