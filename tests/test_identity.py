@@ -135,6 +135,14 @@ def test_a_users_array_in_our_groups_keeps_its_labels(ising, group):
     assert "mine" not in xr.open_zarr("s.zarr", group=group, consolidated=False)
 
 
+def test_a_record_of_chains_that_the_store_lacks_does_not_count(ising):
+    ising("s.zarr", 0.3)
+    ising("more.zarr", 0.3, seed=(0, 7))
+    shutil.copy("more.zarr/_sweep/records/0", "s.zarr/_sweep/records/0")
+    assert sweep.open_results("s.zarr").status == "incomplete"
+    assert_as_fresh(ising, "s.zarr", 0.3)
+
+
 def test_without_any_manifest_nothing_is_touched(ising):
     ising("s.zarr", 0.3)
     for key in "zarr.json", "_sweep/manifest":

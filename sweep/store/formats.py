@@ -161,7 +161,7 @@ class _Records1(Records):
         return record | {
             "identity": self._manifest.point(key).identity if known else "",
             "lengths": {member: record["lengths"][at] for at, member in members.items()},
-            "used": [members.get(at) for at in record["used"]],
+            "used": [members[at] for at in record["used"] if known],
             "withheld": {},
             "arrays": None,
             **dict(numbers),

@@ -160,6 +160,10 @@ class Manifest:
         index = *point.key, self._positions["seed"][seed], self._positions["start"][start]
         return ChainName(point, seed, start, ".".join(map(str, index)))
 
+    def knows(self, member: Member) -> bool:
+        """Whether the store has this seed and start."""
+        return member[0] in self._positions["seed"] and member[1] in self._positions["start"]
+
     def key(self, along: Mapping[str, Any]) -> Key:
         """The key of the point with these values."""
         return tuple(self._positions[name][along[name]] for name in self.axes)

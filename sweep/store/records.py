@@ -97,6 +97,8 @@ class Records:
         fields = encoding.loads(content)
         if fields["identity"] != self._manifest.point(key).identity:
             return None
+        if not all(map(self._manifest.knows, fields["used"])):  # from a copy that has more chains
+            return None
         record = Record(**fields | {"recipe": Recipe(*fields["recipe"])})
         if self._manifest.results_code in ("", record.recipe.code):
             return record
