@@ -44,7 +44,7 @@ def read_arrays(files: Files, point: Point, checksum: int) -> dict[str, ArrayRes
             encoding.intact(files.get(f"{_folder(point)}/{checksum}"), checksum)
         )
     except DamageError as error:
-        raise DamageError(f"point {point}: the file of its array results: {error}") from None
+        raise DamageError(f"at {point}: the file of its array results: {error}") from None
     return {name: ArrayResult(**fields) for name, fields in found.items()}
 
 

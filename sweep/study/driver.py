@@ -176,7 +176,7 @@ class Driver:
             if outcome.kind in ("damage", "killed") and run.setbacks < _ATTEMPTS:
                 self._go_on(run, checked=False)
             else:
-                self._fail(run, outcome, f"point {run.point}")
+                self._fail(run, outcome, f"at {run.point}")
                 self._end(run)
             return
         records = run.judge(records_of(outcome))
@@ -199,7 +199,7 @@ class Driver:
         )
         if (size := self._bytes + more * len(run.rungs)) > self.plan.max_store_size:
             reason = "the precision needs more than run.max_store_size; raise it, and run again"
-            self._fail(run, Failure("error", reason), f"point {run.point}")
+            self._fail(run, Failure("error", reason), f"at {run.point}")
             self._end(run)
         else:
             self._bytes = size
