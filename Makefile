@@ -2,8 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-SPEED = kernels updates command features scale
-EVIDENCE = calibration series precision critical faults validation
+SPEED = kernels lanes crystals updates command glass arrays features scale
+EVIDENCE = calibration glass_calibration series precision critical faults validation
 
 .PHONY: run test lint bench evidence
 
