@@ -82,6 +82,16 @@ def test_a_precision_adds_sweeps_and_then_realizations(run, monkeypatch):
     assert_same_average("s.zarr", "calm.zarr")
 
 
+def test_a_precision_gives_up_on_a_bottleneck_at_once(run):
+    grid = {"beta": [0.05, 1.0], "realizations": 40}
+    goal = {"precision": {"energy": 0.1}, "sweeps": 1000, "max_sweeps": 1e6, "tempering": True}
+    found = run(GLASS | {"L": 8}, grid, max_realizations=1000, **goal)
+    assert (found.status == "bottleneck").all()
+    assert (found.realizations == 40).all()
+    assert (found.sweeps == 1000).all()
+    assert "max_" not in found.advice[0].item()
+
+
 def _heat_bath(spin, p, rng):
     spin[0] = 1 if rng.random() < (1 + np.tanh(p.beta * p.quenched[0])) / 2 else -1
 

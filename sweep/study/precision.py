@@ -127,11 +127,13 @@ class Spread:
 
     def climb(self, record: Record) -> bool:
         """Choose the next length or number from the record. Returns False at the end."""
+        if record.stuck:  # its advice says what would help
+            return False
         if (longer := self._longer(record)) > 1:
             # By doublings, so that the windows of time stay whole.
             leap = 2 ** math.ceil(math.log2(min(longer, _MAX_LEAP)))
             before, self.length = self.length, min(self.length * leap, self.request.most)
-            return self.length > before and not record.stuck
+            return self.length > before
         if (more := self._more(record)) <= 1:
             return False
         wanted = math.ceil(record.realizations * min(_MARGIN * more, _MAX_LEAP))
@@ -140,8 +142,10 @@ class Spread:
 
     def remark(self, record: Record) -> str:
         """What to say of a point that ends short of its goal."""
+        if record.stuck:
+            return ""
         if self._longer(record) > 1:
-            return "More sweeps would not mend it." if record.stuck else "It reached max_sweeps."
+            return "It reached max_sweeps."
         if (more := self._more(record)) > 1:
             wanted = f"about {record.realizations * more:.1e} realizations"
             return f"It reached max_realizations short of the precision, which takes {wanted}."
