@@ -1,5 +1,6 @@
 """Studies with disorder: what they store, how they extend, and a model of one's own."""
 
+import dataclasses
 import signal
 from pathlib import Path
 
@@ -119,6 +120,12 @@ def test_a_spin_of_ones_own_in_a_random_field(run):
     each = sweep.open_realizations("s.zarr").H
     assert each.dims == ("beta", "realization")
     assert np.corrcoef(each)[0, 1] > 0.9  # a realization has the same field at every β
+
+
+def test_the_hamiltonian_of_a_model_with_disorder_is_tested_too(run):
+    wrong = dataclasses.replace(SPIN, hamiltonian=lambda series, p: series.H / 16)
+    with pytest.raises(sweep.InputError, match="cannot be tempered"):
+        run(wrong, {"beta": [0.5, 1], "realizations": 4}, sweeps=100, tempering=True)
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,36 @@ def test_a_model_of_ones_own(run):
         assert_agrees(found.sel(beta=beta), H=0.5 / beta)
 
 
+def test_the_hamiltonian_is_tested_at_every_value_of_an_axis_and_in_an_extension(run):
+    def hamiltonian(series, p):
+        return series.H / p.wrong_by
+
+    model = dataclasses.replace(
+        WELL, parameters={"beta": float, "wrong_by": float}, hamiltonian=hamiltonian
+    )
+    run(model, {"beta": [0.5, 1], "wrong_by": [1]}, "s.zarr", sweeps=100, tempering=True)
+    for store in "s.zarr", "new.zarr":
+        with pytest.raises(sweep.InputError, match=r"wrong_by.*16.*cannot be tempered"):
+            run(model, {"beta": [0.5, 1], "wrong_by": [1, 16]}, store, sweeps=100, tempering=True)
+
+
+def test_a_part_of_the_configuration_must_not_stay_with_its_rung(run):
+    def start(p, start, rng):
+        return tuple(rng.normal(size=(2, 1)) / np.sqrt(2 * p.beta))
+
+    def step(state, p, rng):
+        state[0][:], state[1][:] = start(p, "hot", rng)
+
+    two = dataclasses.replace(
+        WELL, start=start, step=step, measure=lambda state, p: np.square(state).sum()
+    )
+    grid = {"beta": [0.5, 1], "seeds": 1}
+    with pytest.raises(sweep.InputError, match="travelling"):
+        run(two, grid, sweeps=100, tempering=True)
+    found = run(dataclasses.replace(two, travelling=2), grid, sweeps=3000, tempering=True)
+    assert_agrees(found.sel(beta=1), H=1)
+
+
 def test_refusals(run):
     wrong = dataclasses.replace(WELL, hamiltonian=lambda series, p: series.H / 16)
     with pytest.raises(sweep.InputError, match="cannot be tempered"):

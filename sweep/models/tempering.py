@@ -63,15 +63,19 @@ class Ladder:
             "travelling": self._travelling,
         }
 
+    def exchange(self, rung: int) -> None:
+        """Let the walkers of a rung and the next change places."""
+        for index in self._travelling:
+            warm, cool = self.chains[rung].arrays[index], self.chains[rung + 1].arrays[index]
+            warm[...], cool[...] = cool, warm.copy()
+        self.headings[rung], self.headings[rung + 1] = self.headings[rung + 1], self.headings[rung]
+
     def swap(self, pairs: slice, flow: Sums) -> None:
         """Offer swaps between these rungs and the next ones."""
         ratios = swap_ratio(self._betas, self.energies)
         lucky = self.chains[0].rng.random(len(ratios)) < ratios
         for k in np.arange(len(ratios))[pairs][lucky[pairs]]:
-            for index in self._travelling:
-                warm, cool = self.chains[k].arrays[index], self.chains[k + 1].arrays[index]
-                warm[...], cool[...] = cool.copy(), warm.copy()
-            self.headings[[k, k + 1]] = self.headings[[k + 1, k]]
+            self.exchange(k)
             flow[SWAPS][self.row, k] += 1
         flow[ATTEMPTS][:-1][pairs] += self.row == 0
         flow[ROUND_TRIPS][self.row] += self.headings[0] == _WARMING

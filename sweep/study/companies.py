@@ -1,11 +1,12 @@
 """Settling a store's ladders and blocks, and refusing a workflow that would change them."""
 
+import warnings
 from dataclasses import replace
 
 from sweep.errors import InputError
 from sweep.models.ensembles import block_size
 from sweep.store.manifest import Manifest, family
-from sweep.study.coupled_trials import check_hamiltonian
+from sweep.study.coupled_trials import check_tempering
 from sweep.study.thermal import can_reweight
 from sweep.study.trials import Trials
 from sweep.text import label
@@ -38,15 +39,36 @@ def with_companies(manifest: Manifest, workflow: Workflow) -> Manifest:
         if request.realizations:
             replicas = len(request.seeds) * len(request.starts)
             blocks.setdefault(family(others), block_size(model, p, max(len(betas), 1), replicas))
-    if betas and manifest.code and not manifest.ladders:
-        first = workflow.fixed | next(request.points()) | {"beta": min(filter(None, betas))}
-        Trials(model).run(check_hamiltonian, first, request.starts[0])
+    if betas and manifest.code:
+        _try_swaps(manifest, workflow, betas)
     return replace(manifest, swap_every=workflow.swap_every, ladders=ladders, blocks=blocks)
 
 
 def flow_results(workflow: Workflow) -> dict[str, dict[str, str]]:
     """The labels of the results that tempering adds."""
     return _FLOW if workflow.swap_every else {}
+
+
+def _try_swaps(manifest: Manifest, workflow: Workflow, betas: list[float]) -> None:
+    """Try a user's model at the first point, and at each new value of an axis other than the size.
+
+    A term that the hamiltonian lacks may well be 0 at the first point.
+    """
+    grid, trials = workflow.request.grid, Trials(workflow.model)
+    first = {name: along[0] for name, along in grid.items()}
+    points = [] if manifest.ladders else [first]
+    for name in sorted(grid.keys() - {"beta", manifest.size}):
+        known = manifest.axes[name] if manifest.ladders else grid[name][:1]
+        points += [first | {name: value} for value in grid[name] if value not in known]
+    for point in points:
+        if not trials.run(
+            check_tempering, workflow.fixed | point, workflow.request.starts[0], betas
+        ):
+            warnings.warn(
+                f"the model's hamiltonian could not be tested at {label(point)}, as no short run "
+                "settled there; tempering relies on it being the whole system's H",
+                stacklevel=2,
+            )
 
 
 def _check_settings(manifest: Manifest, workflow: Workflow) -> None:

@@ -1,15 +1,23 @@
 """Trials of ladders and blocks: what they cost, and whether a user's model may be tempered."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from sweep.errors import InputError, ProtocolError
+from sweep.execution import sandbox
 from sweep.models import ensembles
+from sweep.models.bundle import Chain, Samples
 from sweep.models.ensembles import Block
 from sweep.models.protocol import Model
-from sweep.study.reweighting_check import Probe, verify
+from sweep.models.tempering import Ladder
+from sweep.study.reweighting_check import Probe, measured, verify
 from sweep.study.thermal import Thermal
 from sweep.study.trials import seconds_each
+
+_TRIAL_SWAPS = 8  # two small systems may have the same H by chance
+_ROUNDING = 1e-6  # of an H that is kept in float32
 
 
 def time_walker(
@@ -26,11 +34,41 @@ def time_walker(
     return seconds_each(lambda count: running.advance(count, sums)) / int(every * walkers), 0.0
 
 
-def check_hamiltonian(model: Model, values: Mapping[str, Any], start: str) -> None:
-    """Swaps by any other H than the one that the model samples would spoil every rung."""
-    thermal, probe = Thermal(model, model.at(values)), Probe(model.starts_at(model.at(values)))
+def check_tempering(
+    model: Model, values: Mapping[str, Any], start: str, betas: Sequence[float]
+) -> bool:
+    """Refuse a model whose swaps would spoil every rung. Returns whether its H could be tested."""
+    hottest, coldest = (
+        Chain(model, {**values, "beta": beta}, 0, start)
+        for beta in (min(filter(None, betas)), betas[-1])
+    )
+    thermal, probe = Thermal(model, hottest.p), Probe(model.starts_at(hottest.p))
     run = probe.run(thermal, thermal.p.beta, ())
     try:
-        verify(thermal, (), [run] if run else [], probe)
+        tested = verify(thermal, (), [run] if run else [], probe)
+        _check_energy_travels(thermal, [hottest, coldest])
     except InputError as error:
         raise ProtocolError(f"it cannot be tempered: {error}") from None
+    return tested
+
+
+def _check_energy_travels(thermal: Thermal, chains: Sequence[Chain]) -> None:
+    """Two states that change places must take their H along."""
+    if thermal.model.advance or not thermal.model.measure:  # it is measured only after a sweep
+        return
+
+    def energies(samples: Sequence[Samples]) -> list[float]:
+        pairs = zip(chains, samples, strict=True)
+        return [thermal.table(measured(c, last, c.p), c.p)[0].item() for c, last in pairs]
+
+    ladder = Ladder(chains)
+    for _ in range(_TRIAL_SWAPS):
+        sandbox.heartbeat()
+        samples = [chain.sample(1) for chain in chains]
+        before = energies(samples)
+        ladder.exchange(0)
+        if not np.allclose(energies(samples), before[::-1], rtol=_ROUNDING, atol=0):
+            raise InputError(
+                "a state's H changes when it moves to another beta. Put the arrays that make up "
+                "the configuration first, and give their number as 'travelling'"
+            )

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from sweep.errors import InputError
+from sweep.execution import sandbox
 from sweep.models.bundle import Chain
 from sweep.models.protocol import Model, Parameters
 from sweep.statistics.binning import Floats
@@ -43,6 +44,7 @@ class Probe:
         rows = [0, *(1 + thermal.observables.index(name) for name in names)]
 
         def more(count: int) -> Floats:
+            sandbox.heartbeat()
             return np.stack([thermal.sample(chain, count, self.every) for chain in chains], axis=1)
 
         made = more(1)  # [H or observable, chain, sample]
@@ -143,7 +145,7 @@ def _check_no_beta(thermal: Thermal, names: Collection[str], start: str) -> None
     chain = Chain(model, p._asdict(), _PROBE_SEED, start)
     for _ in range(4):
         samples = chain.sample(1)
-        here, there = (thermal.table(_measured(chain, samples, at), at) for at in (p, other))
+        here, there = (thermal.table(measured(chain, samples, at), at) for at in (p, other))
         alike = np.isclose(np.ravel(here), np.ravel(there), rtol=1e-6, atol=0, equal_nan=True)
         if not alike[0]:
             raise InputError("the model's hamiltonian depends on beta: return H, not beta H")
@@ -160,7 +162,7 @@ def _starts_alike(model: Model, start: str, *points: Parameters) -> bool:
     return all(map(np.array_equal, a, b)) if isinstance(a, tuple) else np.array_equal(a, b)
 
 
-def _measured(chain: Chain, samples: Mapping[str, Any], p: Parameters) -> Mapping[str, Any]:
+def measured(chain: Chain, samples: Mapping[str, Any], p: Parameters) -> Mapping[str, Any]:
     """The chain's last sample as `measure` would give it at `p`."""
     from sweep.kernels.loop import by_series
 

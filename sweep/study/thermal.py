@@ -20,7 +20,7 @@ class Thermal:
 
     def __init__(self, model: Model, p: Parameters) -> None:
         self.model, self.p = model, p
-        self.observables = model.observables_at(p)
+        self.observables, self._means = model.observables_at(p), model.means_at(p)
         self.results = {n: r for n, r in model.results_at(p).items() if n not in _NOT_THERMAL}
 
     def table(self, series: Mapping[str, Any], p: Parameters) -> list[Floats]:
@@ -40,7 +40,7 @@ class Thermal:
     @np.errstate(all="ignore")
     def derive(self, results: Collection[str], means: Floats, beta: float) -> Floats:
         """These results at a β, as [result, k], from means [observable, k]."""
-        mean = Named(zip(self.observables, means, strict=True))
+        mean = Named(zip(self._means, means, strict=True))
         p, found = self.p._replace(beta=float(beta)), np.empty((len(results), means.shape[1]))
         for row, name in enumerate(results):
             found[row] = self.results[name].function(mean, p)
@@ -48,7 +48,7 @@ class Thermal:
 
     def observables_of(self, results: Collection[str]) -> list[str]:
         """The observables that any of these results reads."""
-        count = len(self.model.means_at(self.p))
+        count = len(self._means)
         typical = np.linspace(1, 2, count)[:, None]
         # The last column has all the means, and each other one lacks one of them.
         means = np.where(np.eye(count, count + 1), np.nan, typical)
