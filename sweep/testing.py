@@ -36,10 +36,12 @@ def check_model(
     samples
         The length of the chains that are compared.
     """
-    workflow = Workflow({"name": model, **(parameters or {}), **values}, run={"sweeps": samples})
+    point, grid = {**(parameters or {}), **values}, {"realizations": 1} if model.disorder else {}
+    workflow = Workflow({"name": model, **point}, grid, {"sweeps": samples, "measure_every": 1})
     for start in workflow.request.starts:
         _check_start(model, workflow.fixed, start, samples)
-    if can_reweight(model, p := model.at(workflow.fixed)):
+    p = Chain(model, workflow.fixed, 0, workflow.request.starts[0]).p  # with any realization
+    if can_reweight(model, p):
         _check_reweighting(Thermal(model, p), Probe(workflow.request.starts))
 
 

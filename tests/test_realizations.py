@@ -10,6 +10,7 @@ import xarray as xr
 
 import sweep
 from sweep.study.driver import Driver
+from sweep.testing import check_model
 from tests.helpers import assert_agrees, modified, running, sweeps_done, wait_for, write
 
 GLASS = {"name": "ising", "L": 4, "disorder": "bimodal"}
@@ -126,6 +127,13 @@ def test_the_hamiltonian_of_a_model_with_disorder_is_tested_too(run):
     wrong = dataclasses.replace(SPIN, hamiltonian=lambda series, p: series.H / 16)
     with pytest.raises(sweep.InputError, match="cannot be tempered"):
         run(wrong, {"beta": [0.5, 1], "realizations": 4}, sweeps=100, tempering=True)
+
+
+def test_check_model_takes_a_model_with_disorder():
+    check_model(SPIN, beta=0.5)
+    wrong = dataclasses.replace(SPIN, hamiltonian=lambda series, p: series.H / 16)
+    with pytest.raises(AssertionError, match="hamiltonian"):
+        check_model(wrong, beta=0.5)
 
 
 @pytest.mark.parametrize(
