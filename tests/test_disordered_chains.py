@@ -127,3 +127,13 @@ def test_a_store_gives_the_couplings_of_its_realizations(tmp_path):
     ):
         with pytest.raises(sweep.InputError, match=named):
             sweep.couplings(store, **values)
+
+
+@pytest.mark.parametrize(
+    ("lattice", "chance", "glassy"),
+    [("cubic", 0.76, True), ("cubic", 0.78, False), ("fcc", 0.75, False), ("diamond", 0.8, True)],
+)
+def test_more_neighbours_need_less_bias_to_make_a_ferromagnet(lattice, chance, glassy):
+    ising = BUILT_IN["ising"]
+    p = ising.at({"beta": 1, "L": 4, "lattice": lattice, "disorder": "bimodal", "p": chance})
+    assert ising.is_glass(p) == glassy

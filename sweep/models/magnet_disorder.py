@@ -13,8 +13,9 @@ from sweep.models.protocol import Parameter, Parameters, realization_generator
 from sweep.models.spin import Spin
 
 _EVEN = 0.5
-# The cubic ±J model is a ferromagnet from p = 0.768 on (Hasenbusch et al., arXiv:0707.2866).
-_GLASSY_BIAS = 0.268
+# A ±J model with z neighbours is a ferromagnet where (z - 1)(2p - 1)² passes about this. It is 1 on
+# a tree (Thouless, 1986), and this on the cubic lattice (Hasenbusch et al., arXiv:0707.2866).
+_GLASSY_BIAS = 1.44
 # A block of 512 walkers takes about 250 bytes for each bond, and so 1.6 GB at this limit.
 MAX_BONDS = 3 * 2**21
 #: Tables are cached for so many realizations, which a block of ordinary chains visits in turn.
@@ -57,7 +58,11 @@ def has_symmetric_bonds(p: Parameters) -> bool:
 
 def is_glass(p: Parameters) -> bool:
     """Whether any order is that of the overlap. A strong bias of the bonds leaves a ferromagnet."""
-    return has_symmetric_bonds(p) or (p.disorder == "bimodal" and abs(p.p - _EVEN) < _GLASSY_BIAS)
+    if p.disorder != "bimodal":
+        return has_symmetric_bonds(p)
+    return bool(
+        (lattice_of(p).coordination - 1) * (2 * p.p - 1) ** 2 < _GLASSY_BIAS and 0 < p.p < 1
+    )
 
 
 def link_identity(p: Parameters) -> float | None:
