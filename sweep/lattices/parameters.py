@@ -112,7 +112,7 @@ def _names_in(text: str) -> tuple[str, ...]:
 def lattice_of(p: Any) -> Lattice:
     """A point's lattice: the bonds of its first coupling, and of any other that is not 0."""
     first, *others = cell_of(p.lattice).couplings
-    used = first, *(name for name in others if getattr(p, name))
+    used = first, *[name for name in others if getattr(p, name)]
     return _lattice(p.lattice, used, p.L, p.shape, p.boundary)
 
 

@@ -5,6 +5,7 @@ sweeps, the even and the odd pairs of neighbours take turns to offer each other 
 R = exp(Δβ ΔH). A state on its way up and down is a *walker*.
 """
 
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -35,7 +36,7 @@ def flow_zeros(realizations: int, rungs: int) -> Sums:
 
 def swap_ratio(betas: NDArray[np.float64], energies: NDArray[np.float64]) -> NDArray[np.float64]:
     """R for each rung and the next; at most 1."""
-    return np.exp(np.minimum(np.diff(betas) * np.diff(energies), 0))
+    return np.exp(np.minimum((betas[1:] - betas[:-1]) * (energies[1:] - energies[:-1]), 0))
 
 
 class Ladder:
@@ -70,14 +71,15 @@ class Ladder:
             warm[...], cool[...] = cool, warm.copy()
         self.headings[rung], self.headings[rung + 1] = self.headings[rung + 1], self.headings[rung]
 
-    def swap(self, pairs: slice, flow: Sums) -> None:
-        """Offer swaps between these rungs and the next ones."""
+    def swap(self, first: int, flow: Sums) -> None:
+        """Offer swaps between every second rung, from the `first` on, and the next ones."""
         ratios = swap_ratio(self._betas, self.energies)
         lucky = self.chains[0].rng.random(len(ratios)) < ratios
-        for k in np.arange(len(ratios))[pairs][lucky[pairs]]:
-            self.exchange(k)
-            flow[SWAPS][self.row, k] += 1
-        flow[ATTEMPTS][:-1][pairs] += self.row == 0
+        for k in range(first, len(lucky), 2):
+            if lucky[k]:
+                self.exchange(k)
+        flow[SWAPS][self.row, first:-1:2] += lucky[first::2]
+        flow[ATTEMPTS][first:-1:2] += self.row == 0
         flow[ROUND_TRIPS][self.row] += self.headings[0] == _WARMING
         self.headings[0] = _COOLING
         if self.headings[-1] == _COOLING:
@@ -91,19 +93,25 @@ def fill(
 ) -> None:
     """Fill the arrays of each ladder's chains in turn. `swap_every` is 0 without tempering."""
     chains = [chain for ladder in ladders for chain in ladder.chains]
+    bundles = _bundles(chains)
+
+    def advance(into: Sequence[Samples], spacing: int) -> None:
+        for riders in bundles:
+            bundle.fill([chains[k] for k in riders], [into[k] for k in riders], spacing)
+
     if not swap_every:
-        _fill_in_bundles(chains, outs, every)
+        advance(outs, every)
         return
     step, first = math.gcd(every, swap_every), ladders[0].sweeps
     end = first + every * len(next(iter(outs[0].values())))
+    room = functools.cache(lambda count: [chain.empty(count) for chain in chains])
     while (now := ladders[0].sweeps) < end:
         # Swaps come before a stretch, so that the states at its end are those that were measured.
         if now and now % swap_every == 0:
             for ladder in ladders:
-                ladder.swap(slice(now // swap_every % 2, None, 2), flow)
+                ladder.swap(now // swap_every % 2, flow)
         then = min(now - now % swap_every + swap_every, end)
-        made = [chain.empty((then - now) // step) for chain in chains]
-        _fill_in_bundles(chains, made, step)
+        advance(made := room((then - now) // step), step)
         kept = slice((every - now % every) // step - 1, None, every // step)
         place = slice((now - first) // every, (then - first) // every)
         for out, samples in zip(outs, made, strict=True):
@@ -114,14 +122,13 @@ def fill(
             ladder.sweeps, ladder.energies[:] = then, [next(energies) for _ in ladder.chains]
 
 
-def _fill_in_bundles(chains: Sequence[Chain], outs: Sequence[Samples], every: int) -> None:
+def _bundles(chains: Sequence[Chain]) -> list[list[int]]:
+    """The positions of the chains that ride together."""
     alike = defaultdict(list)
     for k, chain in enumerate(chains):
         alike[chain.bundle_key].append(k)
-    for group in alike.values():
-        for at in range(0, len(group), bundle.WIDTH):
-            riders = group[at : at + bundle.WIDTH]
-            bundle.fill([chains[k] for k in riders], [outs[k] for k in riders], every)
+    width = bundle.WIDTH
+    return [group[k : k + width] for group in alike.values() for k in range(0, len(group), width)]
 
 
 def _last_energy(chain: Chain, samples: Samples) -> float:
