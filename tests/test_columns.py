@@ -156,6 +156,7 @@ def test_what_is_not_one_table_is_refused_at_its_line(cli, text, line):
 def test_steps_are_checked_unless_they_are_asked_for(cli):
     path = write("data.txt", "step x\n" + rows("{k} {x}\n") * 2)
     assert cli("analyze", path, "--column", "x").returncode == 2
+    path = write("data.txt", "step x\n" + rows("{k} {x}\n") + rows("{k} {y}\n"))
     assert "x: mean" in cli("analyze", path, "--column", "x", "--column", "step").stdout
 
 
@@ -241,7 +242,8 @@ def test_arrays_may_be_padded_but_not_transposed(cli):
 
 def test_memory_grows_by_under_three_times_the_text():
     def peak(repeats):
-        path = Path(write("data.txt", rows("{x:.0f}\n") * repeats))
+        path = Path("data.txt")
+        np.savetxt(path, np.random.default_rng(0).integers(10, size=3000 * repeats), "%d")
         tracemalloc.start()
         for found in analyze_files([path], (), None, None, "auto", False).values():
             assert len(found.blocking.level) > 10

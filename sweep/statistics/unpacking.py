@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.errors import InputError
+from sweep.statistics.repeats import find_repeat
 
 Samples = NDArray[np.floating[Any]]
 
@@ -14,8 +15,6 @@ _EXPECTED = "expected real numbers, as x[sample] or x[chain, sample]"
 FEW_COLUMNS = 16  # no estimate comes from chains so short, so the columns must be the chains
 _PATCH = 4096, 64  # the chains and samples compared: enough to see a correlation of 0.02
 _ALIKE_SIGMAS = 6  # independent chains never come near this
-_TELLING_MOVES = 64  # chains do not share so many by chance, even if each is a coin's toss
-_LONGEST_HEAD = 2**14  # samples in which those are sought
 
 
 class Chains(NamedTuple):
@@ -54,6 +53,8 @@ def unpack(x: Any) -> Chains:
         raise InputError("there are no samples")
     if not labelled and len(found.rows) > 1:
         _check_independent(found)
+    if not labelled:
+        _check_no_repeat(found)
     return found
 
 
@@ -83,19 +84,29 @@ def _floats(x: Any) -> Samples:
 
 
 def _check_independent(chains: Chains) -> None:
-    """Refuse steps × walkers, and copies of one chain: both would give too small an error."""
+    """Refuse steps × walkers, which would give too small an error."""
     count, longest = len(chains.rows), max(map(len, chains.samples))
     if longest < min(count, FEW_COLUMNS) or _neighbours_alike(chains.samples):
         raise InputError(
             f"these {count:,} rows of {longest:,} values do not look like independent chains; "
             "if each row is a step and each column a walker, transpose the array"
         )
-    seen: dict[bytes, int] = {}
-    for k, chain in zip(chains.rows, chains.samples, strict=True):
-        moves = np.flatnonzero(np.diff(chain[:_LONGEST_HEAD]))[:_TELLING_MOVES]
-        first = seen.setdefault(moves.tobytes() + chain[moves].tobytes(), k)
-        if first != k and len(moves) == _TELLING_MOVES:
-            raise InputError(f"chains {first} and {k} begin with the same samples")
+
+
+def _check_no_repeat(chains: Chains) -> None:
+    if (repeat := find_repeat(chains.samples)) is None:
+        return
+    head, other = chains.rows[repeat.head], chains.rows[repeat.other]
+    place = f"from sample {repeat.at:,} on"
+    if head == other:
+        fault = (
+            f"the first samples{f' of chain {head}' * (len(chains.rows) > 1)} come again {place}"
+        )
+    elif repeat.at:
+        fault = f"chain {head} begins with the samples that chain {other} has {place}"
+    else:
+        fault = f"chains {head} and {other} begin with the same samples"
+    raise InputError(f"{fault}; give each sample only once")
 
 
 def _neighbours_alike(chains: Sequence[Samples]) -> bool:
