@@ -16,6 +16,7 @@ AFFORDABLE_SHARE = 0.4  # ... while that takes no more than this share of a chai
 TOLERABLE_BIAS = 0.25  # in errors: it adds 3% to the rms deviation
 GROSS_BIAS = 0.75  # in errors: a tail's fit seldom finds this much where TOLERABLE_BIAS holds
 POOLED_SIGMAS = 4  # the start of all chains together is this far out once in 16,000 series
+RARE_SHARE = 0.05  # of the bins: with fewer beyond the mean, rare events are what crosses it
 SINGLE_SIGMAS = 8  # one of many chains, with tails that need not be normal, must be further out
 
 
@@ -33,13 +34,27 @@ def second_halves(bins: Bins) -> Bins:
 def crossing_times(bins: Bins) -> NDArray[np.int64]:
     """For each chain, the bin by which every observable has met the pooled second-half mean.
 
-    A chain that never gets there has its length.
+    A chain that never gets there has its length. Where only rare events carry an observable across
+    its mean, a chain may be thermalised long before it has one, so the median stands in.
     """
     late = second_halves(bins)
     last = late.values[:, late.lengths.argmax(), -1, None, None]  # exact for a constant observable
-    side = np.sign(bins.values - last - late.with_values(late.values - last).mean()[:, None, None])
+    late = late.with_values(late.values - last)
+    target = late.mean()
+    for k in np.flatnonzero(_seldom_beyond(late, target)):
+        target[k] = np.median(late.values[k, late.present])
+    side = np.sign(bins.values - last - target[:, None, None])
     met = (side * side[:, :, :1] <= 0) & bins.present
     return np.asarray(np.where(met.any(axis=2), met.argmax(axis=2), bins.lengths).max(axis=0))
+
+
+def _seldom_beyond(bins: Bins, mean: Floats) -> NDArray[np.bool_]:
+    """The observables that seldom lie on one side of their mean, and end there in no chain."""
+    above = (bins.values > mean[:, None, None]) & bins.present
+    ends = above[:, np.arange(len(bins.lengths)), bins.lengths - 1][:, bins.lengths > 0]
+    share = above.sum(axis=(1, 2)) / bins.count
+    seldom_above, seldom_below = share < RARE_SHARE, share > 1 - RARE_SHARE
+    return np.asarray((seldom_above & ~ends.any(axis=1)) | (seldom_below & ends.all(axis=1)))
 
 
 def find_cut(bins: Bins, variance: Floats) -> tuple[int, NDArray[np.bool_]]:
