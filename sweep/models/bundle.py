@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.errors import InputError, ProtocolError
+from sweep.models.common import ACCEPTED
 from sweep.models.protocol import Model, Named, Parameters, Walker, generator
+from sweep.models.rounding import Rounding
 from sweep.models.shapes import mismatch, shapes_of
 
 Samples = dict[str, NDArray[Any]]
@@ -69,6 +71,15 @@ class Chain:
     @functools.cached_property
     def bundle_key(self) -> Any:
         return bundle_key(self.model, self.p)
+
+    @functools.cached_property
+    def _rounded(self) -> dict[str, Rounding]:
+        """The float32 series. Our own, a ratio of counts, is written as it is stored."""
+        return {
+            name: Rounding(name, self.shapes[name])
+            for name, series in self.series.items()
+            if np.dtype(series.dtype) == np.float32 and series not in ACCEPTED.values()
+        }
 
     def _measurement(self) -> Sequence[Any]:
         from sweep.kernels.loop import by_series
@@ -130,12 +141,19 @@ def sample(chains: Sequence[Chain], count: int, every: int = 1) -> list[Samples]
 
 def fill(chains: Sequence[Chain], outs: Sequence[Samples], every: int) -> None:
     """Fill each chain's arrays with its next samples. The chains share their `bundle_key`."""
-    model, pairs = chains[0].model, list(zip(chains, outs, strict=True))
+    model = chains[0].model
+    pairs = [
+        (chain, out | {name: np.empty(out[name].shape) for name in chain._rounded})
+        for chain, out in zip(chains, outs, strict=True)
+    ]
     if model.advance_bundle and chains[0].bundle_key is not None:
         model.advance_bundle([Walker(c.state, c.p, Named(out)) for c, out in pairs], every)
     else:
         for chain, out in pairs:
             chain._fill_alone(out, every)
+    for (chain, measured), out in zip(pairs, outs, strict=True):
+        for name, rounding in chain._rounded.items():
+            rounding.store(measured[name], out[name])
     for name, values in (item for out in outs for item in out.items()):
         if values.dtype.kind == "f" and not np.isfinite(values).all():
             raise InputError(f"the model measured {name} = {_first_bad(values)}")

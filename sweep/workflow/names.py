@@ -14,7 +14,7 @@ from sweep.models.built_in import BUILT_IN
 from sweep.models.protocol import Dims, Model, Series
 from sweep.models.shapes import dimensions
 
-DTYPES = ("int32", "int64", "float16", "float32", "float64")
+DTYPES = ("int32", "int64", "float32", "float64")
 SUFFIXES = ("_err", "_tau", "_tau_err")  # of the variables that come with each result
 
 _CHAINS = {"seed", "start"}
