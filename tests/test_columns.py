@@ -55,8 +55,11 @@ def means(cli, *arguments):
         '# Some Idle Remark\n@TYPE xy\n@ s0 legend "x"\n@ s1 legend "y"\n' + rows("{k} {x} {y}\n"),
         "\tx\ty\n" + rows("\t{x}\t{y}\t\n"),
         "# x y\n" + rows("{x} {y}\n# x y\n"),
+        "x y name\n" + rows("{x} {y} cfg{k}.dat # note\n"),
+        "name,x,y\n" + rows('"run (a), {k}",{x},{y}\n'),
+        "# beta = 0.4\n# x y\n" + rows("{x} {y}\n# beta = 0.4, done = {k}\n"),
     ],
-    ids=range(18),
+    ids=range(21),
 )
 def test_text_columns(cli, text):
     Path("data.csv").write_bytes(text.encode())
@@ -103,7 +106,7 @@ def test_the_tables_are_printed(cli):
         ('x\n1.5\n""\n2.5\n', "line 3"),
         ("x y\nnan nan\n1 2\n3 4\n", "line 2: x"),
         ("1\t2\t3\n4\t\t6\n7\t8\t9\n", "line 2: column 2"),
-        ("a,1.5\nb,2.5\n3.5,4.5\n", "line 3 is not a row of 1 number(s) and 1 label(s)"),
+        ("a,1.5\na,2.5\n3.5,4.5\n", "line 3 is not a row of 1 number(s) and 1 label(s)"),
         ("1.5 " * 100 + "\n", "must be a column"),
         pytest.param("1.5 " * 100_000 + "\n", "must be a column", id="one long row"),
         ("x\0y\n", "not UTF-8"),
@@ -151,6 +154,26 @@ def test_what_is_not_one_table_is_refused_at_its_line(cli, text, line):
     done = cli("analyze", write("data.txt", text))
     assert done.returncode == 2
     assert re.search(rf"error: data.txt: line {line}\b", done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        (rows("E {x}\nM {y}\n"), "2 has another label"),
+        (rows("w0 {x}\nw1 {y}\n"), "2 has another label"),
+        (rows("{x},b=0.4\n") + rows("{y},b=0.41\n"), "3001 has another label"),
+        ("label,x\n" + rows("cfg{k},{x}\n") + "Total,9000\n", "3002 has another label"),
+        ("day,x\n" + rows("2026-01-31 10:00,{x}\n") + "Mean,3\n", "3002 has another label"),
+        ("day,x\n" + rows("2026-01-31,{x}\n") + ",3\n", "3002 has another label"),
+        ("# beta = 0.40\n" + rows("{x}\n") + "\n# beta = 0.41\n" + rows("{y}\n"), "3003 begins"),
+        ("# L 8, T 2.2\n" + rows("{x}\n") + "# L 8, T 2.3\n" + rows("{y}\n"), "3002 begins"),
+    ],
+    ids=range(8),
+)
+def test_different_series_are_not_pooled(cli, text, fault):
+    done = cli("analyze", write("data.txt", text))
+    assert done.returncode == 2
+    assert f"data.txt: line {fault}" in done.stderr
 
 
 def test_steps_are_checked_unless_they_are_asked_for(cli):

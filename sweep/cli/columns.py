@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.cli.dialects import BLANK, Dialect, find_dialect
-from sweep.cli.headers import column_names, is_heading, names_in
+from sweep.cli.headers import column_names, is_heading, names_in, settings_in
 from sweep.cli.output import Note
 from sweep.errors import InputError, suggestion
 from sweep.statistics.unpacking import FEW_COLUMNS, Samples
@@ -30,7 +30,7 @@ def read_table(
     numeric = [k for k, is_numeric in enumerate(dialect.numeric) if is_numeric]
     chosen = [_choose(name, {k: names[k] for k in numeric}) for name in wanted]
     body = itertools.chain([head.split("\n", len(above))[-1]], blocks)
-    values, blanks = _rows(body, len(above), dialect, names)
+    values, blanks = _rows(body, above, dialect, names)
     if len(values[0]) < FEW_COLUMNS < len(values) or not len(values[0]):
         raise InputError(f"it has only {len(values[0])} row(s); each series must be a column")
 
@@ -73,15 +73,16 @@ def _blocks(file: TextIO, note: Note) -> Iterator[str]:
 
 
 def _rows(
-    blocks: Iterator[str], done: int, dialect: Dialect, names: list[str]
+    blocks: Iterator[str], above: list[str], dialect: Dialect, names: list[str]
 ) -> tuple[list[Samples], Sequence[int]]:
-    """The numeric columns of what follows `done` lines, and the numbers of its blank lines."""
+    """The numeric columns of what follows the lines `above`, and the numbers of its blank lines."""
     stored, blanks = [array("f") for _ in range(sum(dialect.numeric))], array("I")
+    done, settings = len(above), settings_in("\n".join(above))
     for block in blocks:
         if len(rows := dialect.rows(block)) < block.count("\n"):
             for number, line in enumerate(block.split("\n")[:-1], done + 1):
                 if not dialect.rows(line):
-                    _check_blank(line, number, dialect, names)
+                    _check_blank(line, number, dialect, names, settings)
                     blanks.append(number)
         for k, new in enumerate(dialect.parse(rows).T if rows else ()):
             with np.errstate(over="ignore"):  # "1\n" is two bytes: keep four while that is exact
@@ -92,13 +93,21 @@ def _rows(
     return [np.asarray(column) for column in stored], blanks
 
 
-def _check_blank(line: str, number: int, dialect: Dialect, names: list[str]) -> None:
+def _check_blank(
+    line: str, number: int, dialect: Dialect, names: list[str], settings: dict[str, str]
+) -> None:
+    if dialect._replace(labels=()).rows(line):
+        raise InputError(
+            f"line {number} has another label, so it is not of this series: {line:.80}"
+        )
     if not re.fullmatch(BLANK, line):
         labels = dialect.numeric.count(False)
         row = f"{sum(dialect.numeric)} number(s)" + f" and {labels} label(s)" * bool(labels)
         raise InputError(f"line {number} is not a row of {row}: {line:.80}")
     if "#" in line and (new := names_in(line, dialect)) != names and set(new) & set(names):
         raise InputError(f"line {number} gives the columns other names: {line:.80}")
+    if any(settings.get(name, value) != value for name, value in settings_in(line).items()):
+        raise InputError(f"line {number} begins a block with other settings: {line:.80}")
 
 
 def _choose(wanted: str, names: dict[int, str]) -> int:

@@ -19,6 +19,7 @@ COMMENT = r"#(?!N/A|[A-Z/0]+[!?]).*"  # but not a spreadsheet's #N/A or #DIV/0!
 BLANK = rf'(?!""$)[ \t,;"]*+(?:{COMMENT})?'  # a lone "" is a missing value
 _LABEL = rf"(?!(?:{MISSING})\b)(?:[^\W\d]|\d{{1,4}}(?:-\d\d?-|/\d\d?/|\.\d\d?\.|:\d)\d)"  # or date
 _SAMPLED_ROWS = 50  # their commonest layout is the table's, whatever titles are among them
+_SAMPLED_LABELS = 1000  # if none of these comes twice, the labels number the rows
 _RIVAL_SHARE = 0.9  # of the best dialect's rows: a few damaged lines must not decide between two
 
 
@@ -29,6 +30,7 @@ class Dialect(NamedTuple):
     decimal: str
     thousands: str = ""
     numeric: tuple[bool, ...] = ()  # for each column; the others hold labels
+    labels: tuple[str, ...] = ()  # for each column, a lookahead that its cells must pass
 
     def cells(self, line: str) -> list[str]:
         """The cells of a line, without its comment or any empty cells at its end."""
@@ -55,6 +57,19 @@ class Dialect(NamedTuple):
             skipinitialspace=True,
             dtype=float,
         ).to_numpy()
+
+    def held_to(self, rows: list[str]) -> "Dialect":
+        """With labels that go on as in these first rows: the same, numbered, or dates."""
+        end, labels = rf' *"? *(?:[\t{self.separator}]|(?<= )#|$)', []
+        columns = itertools.zip_longest(*map(self.cells, rows[:_SAMPLED_LABELS]), fillvalue="")
+        for numeric, seen in zip(self.numeric, columns, strict=False):
+            kind = re.escape(seen[0]) + end
+            if seen[0][:1].isdigit():
+                kind = "[0-9]"
+            elif len(set(seen)) == len(seen):
+                kind = re.sub("[0-9]+", "[0-9]+", kind)
+            labels.append("" if numeric else f'(?= *+"?+ *+{kind})')
+        return self._replace(labels=tuple(labels))
 
     def laid_out(self, lines: list[str]) -> "Dialect":
         """With the commonest columns of these lines."""
@@ -89,7 +104,11 @@ def _row_pattern(dialect: Dialect) -> re.Pattern[str]:
     else:
         start, cell, gap = "", " *+(?>{})? *+", mark
     cells = cell.format(label), cell.format(number)
-    runs = ((cells[kind], len(list(run))) for kind, run in itertools.groupby(dialect.numeric))
+    kinds = zip(
+        itertools.chain(dialect.labels, itertools.repeat("")), dialect.numeric, strict=False
+    )
+    columns = (f"{ahead}{cells[numeric]}" for ahead, numeric in kinds)
+    runs = ((pattern, len(list(run))) for pattern, run in itertools.groupby(columns))
     row = gap.join(f"{x}(?:{gap}{x}){{{count - 1}}}" for x, count in runs)
     end = rf"[ \t{mark}]*+(?:(?<=\s){COMMENT})?"
     return re.compile(rf"^(?!{BLANK}$)({start}{row}){end}$", re.MULTILINE)
@@ -115,7 +134,7 @@ def find_dialect(text: str, separator: str | None, decimal: str | None) -> Diale
             for x in readings.values()
         )
         raise InputError(f"'{lines[-1]}' can be read in several ways; choose {ways}")
-    return best
+    return best.held_to(lines) if lines else best
 
 
 def _rows_by_dialect(

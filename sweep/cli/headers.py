@@ -7,6 +7,12 @@ from sweep.cli.dialects import BLANK, MISSING, Dialect
 from sweep.cli.output import Note
 
 _is_word = re.compile(rf"(?!(?:{MISSING}|#\S+[!?])$).*(?<![\d.])[^\W\d_]").match  # not 1e5's e
+_SETTING = re.compile(r"\b([^\W\d][\w ]{0,40}?)(?: *= *|[ :]+(?=[-+.]?\d))([^\s,;]+)")
+
+
+def settings_in(text: str) -> dict[str, str]:
+    """What titles or comments set, as in ``beta = 0.4`` or ``run 7``."""
+    return dict(_SETTING.findall(text))
 
 
 def is_heading(line: str, dialect: Dialect) -> bool:
