@@ -58,8 +58,11 @@ def means(cli, *arguments):
         "x y name\n" + rows("{x} {y} cfg{k}.dat # note\n"),
         "name,x,y\n" + rows('"run (a), {k}",{x},{y}\n'),
         "# beta = 0.4\n# x y\n" + rows("{x} {y}\n# beta = 0.4, done = {k}\n"),
+        "# x y\n# T=2.27 L=16\n" + rows("{x} {y}\n"),
+        "# x y\n# run T=2.27\n" + rows("{x} {y}\n"),
+        '"x" "y"\n' + rows('"{k}" {x} {y}\n'),
     ],
-    ids=range(21),
+    ids=range(24),
 )
 def test_text_columns(cli, text):
     Path("data.csv").write_bytes(text.encode())
@@ -174,6 +177,12 @@ def test_different_series_are_not_pooled(cli, text, fault):
     done = cli("analyze", write("data.txt", text))
     assert done.returncode == 2
     assert f"data.txt: line {fault}" in done.stderr
+
+
+@pytest.mark.parametrize("head", ["# T=2.27 L=16", '"x"'])
+def test_settings_and_too_few_names_name_no_column(cli, head):
+    path = write("data.txt", f"{head}\n" + rows("{x} {y}\n"))
+    assert list(means(cli, path)) == ["column 1", "column 2"]
 
 
 def test_steps_are_checked_unless_they_are_asked_for(cli):

@@ -31,6 +31,7 @@ class Dialect(NamedTuple):
     thousands: str = ""
     numeric: tuple[bool, ...] = ()  # for each column; the others hold labels
     labels: tuple[str, ...] = ()  # for each column, a lookahead that its cells must pass
+    row_names: bool = False  # rows begin with a quoted name, as R writes them
 
     def cells(self, line: str) -> list[str]:
         """The cells of a line, without its comment or any empty cells at its end."""
@@ -69,7 +70,9 @@ class Dialect(NamedTuple):
             elif len(set(seen)) == len(seen):
                 kind = re.sub("[0-9]+", "[0-9]+", kind)
             labels.append("" if numeric else f'(?= *+"?+ *+{kind})')
-        return self._replace(labels=tuple(labels))
+        return self._replace(
+            labels=tuple(labels), row_names=bool(re.match('"[^"]*"[^"]*$', rows[0]))
+        )
 
     def laid_out(self, lines: list[str]) -> "Dialect":
         """With the commonest columns of these lines."""

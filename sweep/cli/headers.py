@@ -30,8 +30,11 @@ def names_in(line: str, dialect: Dialect) -> list[str]:
     """The names in a line, comment or not, if it has a different one for each column."""
     for way in dialect, dialect._replace(separator=" "):
         cells = way.cells(re.sub(r"^\s*(#! FIELDS|#+)", "", line).lstrip(" "))
-        units = any(cell.startswith(("[", "(")) for cell in cells)
-        if len(set(cells)) == len(cells) == len(dialect.numeric) and not units:
+        if dialect.row_names and line.startswith('"') and len(cells) == len(dialect.numeric) - 1:
+            cells = ["", *cells]
+        units = any(cell.startswith(("[", "(", "=")) for cell in cells)
+        settings = len({cell.partition("=")[0] for cell in cells if re.match(r"\w+=", cell)}) > 1
+        if len(set(cells)) == len(cells) == len(dialect.numeric) and not (units or settings):
             return cells if any(map(_is_word, cells)) else []
     return []
 
@@ -46,7 +49,8 @@ def column_names(above: Sequence[str], dialect: Dialect, note: Note) -> list[str
     else:
         lines = [line for line in above if line.startswith("#! FIELDS")] or above
         found = {line: cells for line in reversed(lines) if (cells := names_in(line, dialect))}
-        header = max(found, key=lambda x: sum(map(bool, map(_is_word, found[x]))), default=None)
+        words = {x: sum("=" not in c for c in filter(_is_word, found[x])) for x in found}
+        header = max(found, key=words.__getitem__, default=None)
         names = found[header] if header else [""] * count
     for k, line in enumerate(above):
         if line != header and not re.fullmatch(f"{BLANK}|@.*", line):
