@@ -154,6 +154,15 @@ def test_chains_of_unequal_length():
     assert sweep.analyze(np.where(beyond, np.nan, x)) == found
 
 
+@pytest.mark.parametrize("short", [30, 100, 105])
+def test_a_chain_too_short_for_a_given_cut_is_left_out(short):
+    x, y = autoregressive(0.5, (2, 3000), 15)
+    found = sweep.analyze([y[:short], x], 100)
+    assert (found.status, found) == ("ok", sweep.analyze(x, 100))
+    with pytest.raises(sweep.InputError, match="leaves no samples"):
+        sweep.analyze([y[:short], x], 3000)
+
+
 @pytest.mark.parametrize(("phi", "walkers", "burn_in"), [(0.9, 64, 0), (0.2, 32, 0), (0.9, 32, 10)])
 def test_steps_by_walkers_are_noticed(phi, walkers, burn_in):
     x = autoregressive(phi, (walkers, 1000), 12) + burn_in * np.exp(-np.arange(1000) / 20)

@@ -16,6 +16,7 @@ from sweep.statistics.binning import BLOCK, MOST_BINS, Columns, bin_chain, bins_
 from sweep.statistics.blocking import Bins, Level
 from sweep.statistics.estimate import estimate
 from sweep.statistics.unpacking import Samples, unpack
+from sweep.statistics.verdicts import SAMPLES_PER_CHAIN
 from sweep.status import QUOTABLE
 from sweep.threads import one_blas_thread
 
@@ -161,20 +162,23 @@ def analyze(x: ArrayLike, discard: int | str = "auto", provisional: bool = False
     """
     given, cut = unpack(x), parse_discard(discard)
     skipped = cut or 0
-    if skipped >= min(map(len, given.samples)):
+    if skipped >= max(map(len, given.samples)):
         raise InputError(f"discard: {skipped} leaves no samples")
-    chains = [chain[skipped:] for chain in given.samples]
+    # A remnant too short for any estimate would cost the other chains theirs.
+    fewest = min(SAMPLES_PER_CHAIN, max(map(len, given.samples)) - skipped) if skipped else 1
+    left = [k for k, chain in enumerate(given.samples) if len(chain) - skipped >= fewest]
+    chains, starts = [given.samples[k][skipped:] for k in left], [given.starts[k] for k in left]
     binned = [
         bin_chain([[x]], _doubles, len(x), bins_per_chain(len(x), len(chains))) for x in chains
     ]
-    found = estimate(binned, given.starts, np.copy, "if needed" if cut is None else "made")
+    found = estimate(binned, starts, np.copy, "if needed" if cut is None else "made")
     verdict = found.verdict
     if verdict.status == "ok":
         verdict = found.withheld.get(0, verdict)
     trusted = verdict.status in QUOTABLE and 0 not in found.withheld
     numbers = found.value, found.error, found.tau, found.tau_error
     mean, err, tau, tau_err = (float(n[0]) if trusted or provisional else np.nan for n in numbers)
-    names = [f"chain {row}" for row in given.rows]
+    names = [f"chain {given.rows[k]}" for k in left]
     advice = explain(verdict, skipped + max(map(len, chains)), "samples", names)
     kept = [chains[k][found.discarded :] for k in found.used]
     discarded = skipped + found.discarded
