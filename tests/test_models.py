@@ -107,3 +107,11 @@ def test_a_chain_has_its_exact_tau_and_start_bias(run):
     for start, bias in {"0": sweep.exact.start_bias(matrix, values, 0), "equilibrium": 0}.items():
         found = excess.sel(start=start)
         assert abs(found.mean() - bias) < 4 * found.std() / np.sqrt(600)
+
+
+def test_a_variance_that_is_lost_in_rounding_is_withheld(run):
+    model = {"name": "heisenberg", "L": 3, "update": "wolff"}
+    found = run(model, {"beta": [1e4, 1e8], "start": "cold"}, sweeps=1e4)
+    assert_agrees(found.sel(beta=1e4), specific_heat=8 / 9)  # two modes for each spin but one
+    assert found.specific_heat.sel(beta=1e8).isnull()
+    assert "specific_heat is withheld, as it is lost in the rounding" in found.advice[1].item()

@@ -15,6 +15,7 @@ _TOO_SHORT = {
         "No result is a finite number: check that every observable is. If rare events or large "
         "weights explain it, run at least {length}."
     ),
+    "rounding": "The fluctuations are lost in the rounding of the values: subtract their mean.",
     "trips": "Too few walkers have gone along the ladder and back: run about {length}.",
     "drift": "The averages still drift from one window of time to the next: run about {length}.",
     "memory": "The replicas of a realization stay apart from each other: run about {length}.",
@@ -29,6 +30,7 @@ _OTHERS = {
 }
 _WITHHELD = {
     "events": "{name} is withheld, as a few rare events carry its variance: run about {length}.",
+    "rounding": "{name} is withheld, as it is lost in the rounding of the means that it subtracts.",
     "frozen": "{name} is withheld, as it never changed, so that its error is unknown.",
     "undefined": "{name} is withheld, as it is not a finite number at or near these means.",
 }

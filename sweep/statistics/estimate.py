@@ -136,6 +136,8 @@ def _measure(
     error = np.maximum(error, np.sqrt(spread[results]) / total)
     value[~frozen & ~np.isfinite(error)] = np.nan
     error[frozen] = np.nan
+    # Each jackknife replica is rounded, which shows where a result is a tiny difference of means.
+    rounding = np.finfo(float).eps * (np.abs(slopes) @ np.abs(mean)) * np.sqrt(coarse.count)
     excursions = series.rows(results).spanning(error_bars.TAUS_PER_EXCURSION * slowest, coarse.size)
     share = error_bars.tail_share(excursions)
     widening = error_bars.tail_widening(share, excursions.count)
@@ -170,7 +172,7 @@ def _measure(
             for start, part in parts.items()
         },
         blocking=blocking.table([*finer, *levels])[results],
-        withheld=verdicts.withhold(value, np.asarray(frozen), share),
+        withheld=verdicts.withhold(value, np.asarray(frozen), share, rounding / error),
         widening=widening,
     )
 

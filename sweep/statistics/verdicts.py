@@ -13,6 +13,7 @@ TAUS_PER_CHAIN = 20  # a shorter chain cannot show that it has forgotten its sta
 SAMPLES_PER_CHAIN = 16  # fewer give no estimate of τ at all
 MAX_SKEWNESS = 0.25  # of the first observable's mean: as from 16 rare events
 MAX_TAIL_SHARE = 0.99  # a lower limit would withhold just the runs that met the large events
+MAX_ROUNDING = 0.5  # an upper bound on rounding, over the error: it then adds a few percent
 
 # How many times as long to ask for.
 LONGER = 4.0  # where the run shows that it is too short, but not by how much
@@ -80,11 +81,15 @@ def despite_cut(verdict: Verdict, unsettled: Verdict | None) -> Verdict:
 
 
 def withhold(
-    value: Floats, frozen: NDArray[np.bool_] | bool = False, tail_share: Floats | float = 0.0
+    value: Floats,
+    frozen: NDArray[np.bool_] | bool = False,
+    tail_share: Floats | float = 0.0,
+    rounding: Floats | float = 0.0,
 ) -> dict[int, Verdict]:
     """The results that cannot be quoted at a point whose others can, by their index."""
     faults = {
         "events": tail_share > MAX_TAIL_SHARE,
+        "rounding": rounding > MAX_ROUNDING,
         "frozen": frozen,
         "undefined": ~np.isfinite(value),
     }

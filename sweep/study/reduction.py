@@ -121,6 +121,7 @@ class Reduce:
             for name, known in self.chains.items()
         ]
 
+    @np.errstate(over="ignore")  # of a blocking table, which is kept in single precision
     def run(self, context: Context, _: float, *parts: Reading) -> Record:
         model, p, every = context.model, context.parameters(self.point), self.point.every
         checkpoints = context.checkpoints()
