@@ -174,6 +174,7 @@ def test_a_frozen_point_is_constant_unless_a_stripe_stays(run):
     assert striped.any()
     assert (found.status[frozen] == "constant").all()
     assert (found.energy[frozen] == -2).all()
+    assert "any rarer event" in found.advice[frozen][0].item()
     assert found.energy_err.isnull().all()
     assert found.energy[striped].isnull().all()
 

@@ -184,6 +184,8 @@ def _advice(
 ) -> str:
     verdict, labels = found.verdict, [f"seed={n.seed}, start={n.start}" for n in chains]
     advice = explain(verdict, sweeps, "sweeps", labels or [""])
+    if verdict.status == "constant":
+        return f"Nothing changed in {sweeps:,} sweeps, so these values leave out any rarer event."
     if found.withheld:
         names = list(model.results_at(p))
         reasons = sorted(found.withheld.items())
