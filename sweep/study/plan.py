@@ -152,7 +152,8 @@ def make_plan(
             if model.stream_at(p) != point.stream and by_point[key].samples_left():
                 raise InputError(
                     "store: another version of the sampler wrote it, "
-                    "so it can be read but not extended; use a new store"
+                    "so it can be read but not extended; use a new store, or finish this one with "
+                    f"sweep {manifest.versions[0]} before `reduce` upgrades it"
                 )
     store_bytes = _checked_size(workflows, store_bytes, bins_bytes, snapshot_bytes)
     _add_paces(by_point, model, manifest, workflows[0].request.starts[0])
