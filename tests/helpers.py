@@ -6,14 +6,17 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psutil
+import pytest
 import xarray as xr
 
 import sweep
 from sweep.models.built_in import BUILT_IN
 from sweep.models.bundle import Chain
+from sweep.study.driver import Driver
 
 ROOT = Path(__file__).parents[1]
 BETA_C = math.log(1 + math.sqrt(2)) / 2
@@ -65,6 +68,20 @@ def _variances(found):
 def assert_same_study(store, expected):
     xr.testing.assert_identical(sweep.open_series(store), sweep.open_series(expected))
     xr.testing.assert_identical(sweep.open_results(store), sweep.open_results(expected))
+
+
+@contextlib.contextmanager
+def interrupted_after(jobs):
+    """The run inside gets a Ctrl-C once so many jobs have advanced their chains."""
+    advanced, calls = Driver._advanced, iter(range(jobs))
+
+    def interrupted(*arguments):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        advanced(*arguments)
+
+    with mock.patch.object(Driver, "_advanced", interrupted), pytest.raises(KeyboardInterrupt):
+        yield
 
 
 def chain(model, seed=0, start="hot", **values):

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import sweep
-from sweep.study.driver import Driver
-from tests.helpers import assert_agrees, assert_same_study
+from tests.helpers import assert_agrees, assert_same_study, interrupted_after
 
 MODEL, GRID = {"name": "ising", "L": 16}, {"beta": [0.2, 0.43]}
 GOAL = {"precision": {"energy": 5e-4}, "max_sweeps": 1e7}
@@ -20,18 +19,9 @@ def test_time_goes_where_it_is_needed(run):
 
 
 @pytest.mark.parametrize("steps", [1, 3, 6])
-def test_a_resumed_run_ends_as_an_undisturbed_one(run, monkeypatch, steps):
-    advanced, calls = Driver._advanced, iter(range(steps))
-
-    def interrupted(*arguments):
-        if next(calls, None) is None:
-            raise KeyboardInterrupt
-        advanced(*arguments)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Driver, "_advanced", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            run(MODEL, GRID, "s.zarr", **GOAL)
+def test_a_resumed_run_ends_as_an_undisturbed_one(run, steps):
+    with interrupted_after(steps):
+        run(MODEL, GRID, "s.zarr", **GOAL)
     for store in "s.zarr", "calm.zarr", "s.zarr":
         run(MODEL, GRID, store, **GOAL)
     assert_same_study("s.zarr", "calm.zarr")

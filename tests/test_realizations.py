@@ -9,9 +9,16 @@ import pytest
 import xarray as xr
 
 import sweep
-from sweep.study.driver import Driver
 from sweep.testing import check_model
-from tests.helpers import assert_agrees, modified, running, sweeps_done, wait_for, write
+from tests.helpers import (
+    assert_agrees,
+    interrupted_after,
+    modified,
+    running,
+    sweeps_done,
+    wait_for,
+    write,
+)
 
 GLASS = {"name": "ising", "L": 4, "disorder": "bimodal"}
 LADDER = {"beta": {"start": 0.3, "stop": 1.0, "num": 8}}
@@ -61,20 +68,11 @@ def test_a_kill_loses_nothing(client):
     assert_same_average("glass.zarr", "calm.zarr")
 
 
-def test_a_precision_adds_sweeps_and_then_realizations(run, monkeypatch):
+def test_a_precision_adds_sweeps_and_then_realizations(run):
     grid = LADDER | {"realizations": 50}
     goal = {"precision": {"energy": 0.004}, "sweeps": 40, "max_sweeps": 1e6, "tempering": True}
-    advanced, calls = Driver._advanced, iter(range(5))
-
-    def interrupted(*arguments):
-        if next(calls, None) is None:
-            raise KeyboardInterrupt
-        advanced(*arguments)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Driver, "_advanced", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            run(GLASS, grid, "s.zarr", **goal)
+    with interrupted_after(5):
+        run(GLASS, grid, "s.zarr", **goal)
     for store in "s.zarr", "calm.zarr", "s.zarr":
         found = run(GLASS, grid, store, **goal)
     assert (found.energy_err <= 0.004).all()

@@ -8,8 +8,7 @@ import pytest
 
 import sweep
 from sweep.models import tempering
-from sweep.study.driver import Driver
-from tests.helpers import assert_agrees, assert_same_study
+from tests.helpers import assert_agrees, assert_same_study, interrupted_after
 
 ISING, LADDER = {"name": "ising", "L": 4}, {"beta": [0.2, 0.3, 0.4, 0.5], "seeds": 1}
 
@@ -43,19 +42,10 @@ def test_a_ladder_extends_and_is_repaired_bit_for_bit(run, every, swap_every):
     assert_same_study("s.zarr", "whole.zarr")
 
 
-def test_a_resumed_run_to_a_precision_ends_as_an_undisturbed_one(run, monkeypatch):
+def test_a_resumed_run_to_a_precision_ends_as_an_undisturbed_one(run):
     goal = {"precision": {"energy": 0.008}, "max_sweeps": 1e6, "tempering": True}
-    advanced, calls = Driver._advanced, iter(range(3))
-
-    def interrupted(*arguments):
-        if next(calls, None) is None:
-            raise KeyboardInterrupt
-        advanced(*arguments)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Driver, "_advanced", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            run(ISING, LADDER, "s.zarr", **goal)
+    with interrupted_after(3):
+        run(ISING, LADDER, "s.zarr", **goal)
     for store in "s.zarr", "calm.zarr", "s.zarr":
         found = run(ISING, LADDER, store, **goal)
     assert (found.energy_err <= 0.008).all()
