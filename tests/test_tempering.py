@@ -42,6 +42,26 @@ def test_a_ladder_extends_and_is_repaired_bit_for_bit(run, every, swap_every):
     assert_same_study("s.zarr", "whole.zarr")
 
 
+def test_a_damaged_chunk_of_one_rung_is_replayed_and_seeds_are_added(run):
+    grid, options = {"beta": [0.3, 0.4], "start": "hot"}, {"tempering": True, "swap_every": 100}
+    run(ISING, grid | {"seeds": 2}, "whole.zarr", sweeps=7e4, **options)
+    run(ISING, grid | {"seeds": 1}, "s.zarr", sweeps=7e4, **options)
+    Path("s.zarr/series/E/c.1.0.0.0").write_bytes(b"damaged")
+    run(ISING, grid | {"seeds": 2}, "s.zarr", sweeps=7e4, **options)
+    assert_same_study("s.zarr", "whole.zarr")
+
+
+def test_arrays_and_snapshots_stay_by_beta(run):
+    model, grid = ISING | {"correlation_function": True}, {"beta": [0.2, 0.4], "seeds": 1}
+    found = run(model, grid, "s.zarr", sweeps=4000, tempering=True, snapshot_every=10)
+    correlation = sweep.open_arrays("s.zarr").correlation.values
+    np.testing.assert_allclose(-2 * correlation[:, 0, 1], found.energy, rtol=0.02)
+    spins = sweep.open_configurations("s.zarr", snapshots=True)
+    np.testing.assert_array_equal(
+        spins.values.sum(axis=(-2, -1)), sweep.open_series("s.zarr").M.values[..., 9::10]
+    )
+
+
 def test_a_resumed_run_to_a_precision_ends_as_an_undisturbed_one(run):
     goal = {"precision": {"energy": 0.008}, "max_sweeps": 1e6, "tempering": True}
     with interrupted_after(3):
