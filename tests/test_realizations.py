@@ -92,6 +92,13 @@ def test_a_precision_gives_up_on_a_bottleneck_at_once(run):
     assert "max_" not in found.advice[0].item()
 
 
+def test_a_precision_adds_nothing_for_a_result_that_is_alike_in_all_realizations(run):
+    goal = {"precision": {"specific_heat": 0.1}, "sweeps": 1000, "max_sweeps": 1e6}
+    found = run(GLASS, {"beta": 0, "realizations": 100}, max_realizations=500, **goal)
+    assert found.realizations == 100
+    assert "no error of specific_heat" in found.advice.item()
+
+
 def _heat_bath(spin, p, rng):
     spin[0] = 1 if rng.random() < (1 + np.tanh(p.beta * p.quenched[0])) / 2 else -1
 

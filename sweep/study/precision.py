@@ -149,15 +149,15 @@ class Spread:
         if (more := self._more(record)) > 1:
             wanted = f"about {record.realizations * more:.1e} realizations"
             return f"It reached max_realizations short of the precision, which takes {wanted}."
-        if missing := [
-            name for name in self.request.precision if not self._error(record, name) >= 0
-        ]:
+        if missing := [name for name, error in self._errors(record).items() if not error > 0]:
             return f"The precision is not met, as there is no error of {', '.join(missing)}."
         return ""
 
     def _factors(self, record: Record) -> list[float]:
         """For what cannot be quoted: the factor of sweeps, or NaN if it lacks realizations."""
-        own = [record.withheld[name] for name in self.request.precision if name in record.withheld]
+        # A result that is alike in all realizations so far would be so in more of them.
+        varying = (name for name, error in self._errors(record).items() if error != 0)
+        own = [record.withheld[name] for name in varying if name in record.withheld]
         return own if record.status in QUOTABLE else [record.factor]
 
     def _longer(self, record: Record) -> float:
@@ -165,11 +165,13 @@ class Spread:
         return max(*known, _LEAST_UNTRUSTED_SHORTFALL) if known else 1
 
     def _more(self, record: Record) -> float:
-        goals = self.request.precision.items()
-        squares = [(self._error(record, name) / goal) ** 2 for name, goal in goals]
+        goals = self.request.precision
+        squares = [(error / goals[name]) ** 2 for name, error in self._errors(record).items()]
         return float(
             np.nanmax([_LEAST_UNTRUSTED_SHORTFALL * bool(self._factors(record)), *squares])
         )
 
-    def _error(self, record: Record, name: str) -> float:
-        return float(record.error[record.names.index(name)]) if name in record.names else 0.0
+    def _errors(self, record: Record) -> dict[str, float]:
+        """Of the results that have a precision."""
+        pairs = zip(record.names, record.error.tolist(), strict=True)
+        return {name: error for name, error in pairs if name in self.request.precision}
