@@ -72,6 +72,14 @@ def test_a_resumed_run_to_a_precision_ends_as_an_undisturbed_one(run):
     assert_same_study("s.zarr", "calm.zarr")
 
 
+def test_a_precision_gives_up_on_a_bottleneck_at_once(run):
+    goal = {"precision": {"energy": 0.01}, "sweeps": 4000, "max_sweeps": 1e6, "tempering": True}
+    found = run(ISING | {"L": 16}, {"beta": [0.1, 0.6], "seeds": 1}, **goal)
+    assert (found.status == "bottleneck").all()
+    assert (found.sweeps == 4000).all()
+    assert "max_sweeps" not in found.advice[0].item()
+
+
 def _start(p, start, rng):
     return np.array([2.0 if start == "hot" else -1.0]), np.array([p.beta])
 

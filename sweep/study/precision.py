@@ -32,6 +32,7 @@ _HEAVY_TAIL = math.sqrt(2)  # the widening of an error of which the tail term is
 _PATIENCE = 4  # a 64-fold growth, ...
 _TINY_SHARE = 1 / 256  # ... unless that took less than this share of max_sweeps
 _UTMOST_PATIENCE = 7
+_FINAL = ("constant", "bottleneck")  # statuses that no length changes
 
 
 @dataclass
@@ -46,7 +47,7 @@ class Climber:
     def climb(self, record: Record) -> bool:
         """Choose the next length from the record at this one. Returns False at the end."""
         self.futile = self.futile + 1 if record.stuck or self._missing(record) else 0
-        if self.length >= self.request.most or self._hopeless or record.status == "constant":
+        if self.length >= self.request.most or self._hopeless or record.status in _FINAL:
             return False
         if self.futile:
             leap = LONGER
@@ -65,6 +66,8 @@ class Climber:
 
     def remark(self, record: Record) -> str:
         """What to say of a point that ends short of its goal."""
+        if record.status == "bottleneck":  # its advice says what would help
+            return ""
         if missing := self._missing(record):
             return f"The precision is not met, as there is no estimate of {', '.join(missing)}."
         if (shortfall := self._shortfall(record)) <= 1:
