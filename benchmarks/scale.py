@@ -72,6 +72,17 @@ def million_rows(chains):
             yield {"step": step, **watched(sys.executable, "-c", f"import sweep; {code}")}
 
 
+def realizations_row(count):
+    """Sixteen temperatures, run twice so that every block has both its checkpoints."""
+    model = {"L": 4, "lattice": "cubic", "disorder": "bimodal", "correlation_length": True}
+    grid = {"T": {"start": 1.0, "stop": 1.75, "num": 16}, "realizations": count}
+    with scratch() as folder:
+        runs = [watched_run(model, grid, {"sweeps": n, "tempering": True}) for n in (1000, 2000)]
+        sizes = [path.stat().st_size for path in folder.rglob("*") if path.is_file()]
+    most = {name: max(run[name] for run in runs) for name in runs[0]}
+    return {"realizations": count, **most, "GB": sum(sizes) / 1e9, "files": len(sizes)}
+
+
 def long_row():
     with scratch():
         return watched_run({"L": 8, "beta": 0.4}, {"seeds": 1}, {"sweeps": 1e8})
@@ -88,7 +99,9 @@ def checkpoint_row(L):
             job, times = Advance((course,), 1.0).run(context, time.monotonic() + 2), []
             for _ in range(5):
                 began = time.perf_counter()
-                job = job.run(context, 0)  # a deadline in the past leaves time for one sample
+                job = job.run(
+                    context, 0
+                )  # past its deadline, it samples as long as it took to set up
                 times.append(time.perf_counter() - began)
     return {"L": L, "ms": 1e3 * np.median(times), "% of a minute": np.median(times) / 0.6}
 
@@ -111,6 +124,7 @@ def scheduler_row():
 
 TABLES = {
     "tiny": lambda chains=100_000: show("Tiny chains: L = 8, 1,000 sweeps", [tiny_row(chains)]),
+    "realizations": lambda count=100_000: show("A glass", [realizations_row(count)]),
     "long": lambda: show("Two chains of 10⁸ samples", [long_row()]),
     "checkpoint": lambda: show("One checkpoint", map(checkpoint_row, (16, 256, 4096))),
     "scheduler": lambda: show("The scheduler's load", [scheduler_row()]),
