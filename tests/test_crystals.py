@@ -166,7 +166,7 @@ def test_the_exact_curve_is_that_of_the_box_and_not_of_its_unit():
     assert exact(L=2, shape=[1.5, 1.5], coupling=-1) == exact(L=2, shape=[1, 2]) == {}
 
 
-def test_a_frustrated_magnet_keeps_the_neel_order_of_its_first_coupling():
+def test_a_frustrated_magnet_keeps_the_neel_order_of_its_nearest_neighbours():
     values = {"L": 4, "coupling": -1, "J2": -0.2, "beta": 0.5}
     exact = sweep.exact.enumerate_ising(**values)
     assert exact == pytest.approx(sweep.exact.enumerate_ising(**values, order=[0.5, 0.5]))

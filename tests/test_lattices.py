@@ -69,9 +69,9 @@ def test_staggered_results_mirror_the_ferromagnet():
 
 def test_chains_that_a_frustrated_coupling_joins_have_no_neel_order():
     along, across = [{"cell": [1, 0]}], [{"cell": [n, 1], "coupling": "K"} for n in (0, 1)]
-    cell = {"vectors": [[1, 0], [0, 1]], "bonds": along + across}
+    cell = {"vectors": [[1, 0], [-0.5, 1]], "bonds": along + across}
     assert "staggered_m2" not in enumerate_ising(4, 0.4, cell, coupling=-1, K=-0.5)
-    cell["bonds"] = [*along, {"cell": [0, 1]}, across[1]]
+    cell["vectors"] = [[1, 0], [0, 1.2]]
     assert "staggered_m2" in enumerate_ising(4, 0.4, cell, coupling=-1, K=-0.5)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sweep.errors import InputError
 from sweep.lattices import parameters
 from sweep.lattices.lattice import Lattice
+from sweep.lattices.order import neel_couplings
 from sweep.threads import one_blas_thread
 from sweep.values import scalar
 
@@ -75,7 +76,7 @@ def enumerate_ising(
     if p.order:
         waves = [wave(box.phases(q).ravel()) for q in p.order for wave in (np.cos, np.sin)]
         orders["staggered_"] = np.array(waves)
-    elif (neel := parameters.neel_couplings(p)) is not None:
+    elif (neel := neel_couplings(p)) is not None:
         orders["staggered_"] = np.asarray(box.gauge(neel)).reshape(1, size)
     return _results(_States(box, J, field), beta, orders)
 

@@ -110,34 +110,15 @@ def _names_in(text: str) -> tuple[str, ...]:
 
 
 def lattice_of(p: Any) -> Lattice:
-    """A point's lattice: the bonds of its first coupling, and of any other that is not 0."""
-    first, *others = cell_of(p.lattice).couplings
-    used = first, *[name for name in others if getattr(p, name)]
+    """A point's lattice: the bonds of `coupling` and of any other that is not 0, or else all."""
+    names = cell_of(p.lattice).couplings
+    used = tuple([name for name in names if name == "coupling" or getattr(p, name)]) or names
     return _lattice(p.lattice, used, p.L, p.shape, p.boundary)
 
 
 def couplings_of(p: Any) -> NDArray[np.float64]:
     """J for each kind of bond of `lattice_of(p)`."""
     return np.array([getattr(p, bond.coupling) for bond in lattice_of(p).cell.bonds], np.float64)
-
-
-def neel_couplings(p: Any) -> NDArray[np.float64] | None:
-    """The couplings whose ground state is the default order; None if that order is uniform.
-
-    They are all the couplings, or if those are frustrated, the first one alone. That one must
-    join the sites as all of them do, or the relative signs of its parts would be arbitrary.
-    """
-    lattice, couplings = lattice_of(p), couplings_of(p)
-    if couplings.min() >= 0:
-        return None
-    if not lattice.frustrated(couplings):
-        return couplings
-    first = couplings * [bond.coupling == lattice.cell.couplings[0] for bond in lattice.cell.bonds]
-    if first.min() >= 0 or lattice.frustrated(first):
-        return None
-    # The nearest neighbours of a built-in lattice join all its sites.
-    joins = p.lattice in LATTICES or lattice.parts(first) == lattice.parts(couplings)
-    return first if joins else None
 
 
 @functools.lru_cache(maxsize=64)

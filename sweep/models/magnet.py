@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from sweep.errors import InputError
+from sweep.lattices import order
 from sweep.lattices import parameters as crystal
 from sweep.lattices.cells import SHELL_COUPLINGS
 from sweep.lattices.parameters import couplings_of, lattice_of
@@ -94,7 +95,9 @@ def _describe(spin: Spin, p: Parameters) -> str:
         product, last = "sᵢ·sⱼ", "ʸ" if spin.components == 2 else "ᶻ"
         single = f" - field Σ sᵢˣ - anisotropy Σ (sᵢ{last})²"
     energy = f"H = -Σ J {product}{single}, with each bond counted once"
-    return "\n  ".join([crystal.describe(p), energy, *magnet_disorder.describe(p)])
+    return "\n  ".join(
+        [crystal.describe(p), energy, *magnet_disorder.describe(p), *order.describe(p)]
+    )
 
 
 def _check(spin: Spin, p: Parameters) -> None:

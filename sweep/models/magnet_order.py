@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.kernels.measure import WAVE_SCALE
-from sweep.lattices.parameters import lattice_of, neel_couplings
+from sweep.lattices.order import neel_couplings
+from sweep.lattices.parameters import lattice_of
 from sweep.models.protocol import Parameters
 
 _NODE = 1e-9  # a sine below this at every site is 0 but for rounding
