@@ -48,3 +48,22 @@ def test_a_coupling_of_0_has_no_bonds_wherever_it_is_listed():
 )
 def test_the_plan_says_which_order_is_measured(values, line):
     assert line in BUILT_IN["ising"].describe(point(**values))
+
+
+@pytest.mark.parametrize(
+    ("lattice", "order"),
+    [
+        ("triangular", [[0.333, 0.333], [-0.333, -0.333]]),
+        ("triangular", [[0.333, 0.333], [0.667, 0.667]]),
+        ("square", [[0.5, 0], [0, 0.5], [0.5, 1]]),
+        ("honeycomb", [[0, 0], [1, 2]]),
+        ("kagome", [[1, 0], [1, 2]]),
+    ],
+)
+def test_one_wave_given_twice_is_refused(lattice, order):
+    with pytest.raises(sweep.InputError, match=r"order: \[.*\] and \[.*\] are the same wave"):
+        point(lattice=lattice, order=order)
+
+
+def test_waves_that_differ_within_the_cell_are_not_the_same():
+    assert len(point(lattice="kagome", order=[[1, 0], [0, 1], [1, 1]]).order) == 3

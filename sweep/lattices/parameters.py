@@ -6,7 +6,6 @@ and `p.order` are tuples or None. Values that mean the same have one form.
 
 import functools
 import json
-import math
 from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Annotated, Any
@@ -16,6 +15,7 @@ from annotated_types import Ge, Interval
 from numpy.typing import NDArray
 
 from sweep.errors import InputError
+from sweep.lattices import waves
 from sweep.lattices.cells import LATTICES, Cell, built_in
 from sweep.lattices.lattice import BOUNDARIES, Lattice
 from sweep.lattices.own_cell import canonical, own_cell
@@ -24,7 +24,6 @@ from sweep.values import Parsed, listed, scalar, table, with_thirds, word
 MAX_SITES = 2**26
 MAX_BONDS = 3 * MAX_SITES  # as on the largest cubic lattice
 MAX_WAVE_VECTORS = 24  # the largest star of a cubic crystal, with q and -q taken as one
-_WHOLE = 1e-6  # a product this near to a whole number is one, but for rounding
 
 _Ratio = Annotated[float, Interval(gt=0, le=MAX_SITES)]
 _Component = Annotated[float, Interval(ge=-1000, le=1000)]
@@ -140,7 +139,7 @@ def _lattice(
     boundaries = (boundary,) * cell.dimension if isinstance(boundary, str) else boundary
     sides = tuple(round(L * ratio) if ratio != 1 else L for ratio in ratios)
     for side, ratio in zip(sides, ratios, strict=True):
-        if ratio != 1 and (side < 1 or abs(L * ratio - side) > _WHOLE):
+        if ratio != 1 and (side < 1 or abs(L * ratio - side) > waves.WHOLE):
             raise InputError(f"shape: {ratio:g} × L = {L * ratio:g} is not a whole number of cells")
     lattice = Lattice(cell, sides, _by_axis("boundary", boundaries, cell))
     _check_box(lattice, L)
@@ -182,18 +181,7 @@ def check(p: Any) -> None:
         if getattr(p, name, ...) is ...:
             raise InputError(f"{name}: it is missing; give it under [grid] or [model]")
     lattice = lattice_of(p)
-    for q in p.order or ():
-        axes = zip(
-            _by_axis("order", q, lattice.cell), lattice.sides, lattice.boundaries, strict=True
-        )
-        for along, side, boundary in axes:
-            twisted = boundary == "antiperiodic"
-            if boundary != "open" and abs(math.remainder(along * side - twisted / 2, 1)) > _WHOLE:
-                raise InputError(
-                    f"order: [{', '.join(f'{x:g}' for x in q)}] does not fit the box: {side} "
-                    f"{boundary} cells hold {along * side:g} periods, which must be a whole "
-                    f"number{' and a half' * twisted}"
-                )
+    waves.check_order(lattice, [_by_axis("order", q, lattice.cell) for q in p.order or ()])
 
 
 def describe(p: Any) -> str:
