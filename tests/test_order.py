@@ -6,6 +6,7 @@ import pytest
 
 import sweep
 from sweep.exact import enumerate_ising
+from sweep.lattices.cells import LATTICES
 from sweep.lattices.parameters import lattice_of
 from sweep.models.built_in import BUILT_IN
 
@@ -67,3 +68,36 @@ def test_one_wave_given_twice_is_refused(lattice, order):
 
 def test_waves_that_differ_within_the_cell_are_not_the_same():
     assert len(point(lattice="kagome", order=[[1, 0], [0, 1], [1, 1]]).order) == 3
+
+
+UNEQUAL = {"lattice": square(X, Y), "Jx": 1, "Jy": 0.02}
+
+
+@pytest.mark.parametrize("values", [UNEQUAL, {"J2": -1, "order": [0.5, 0]}], ids=["J", "order"])
+def test_the_lengths_of_unlike_axes_are_not_blended(values):
+    with pytest.raises(sweep.InputError, match=r"equally long along x and y.*`shape`"):
+        point(**values, correlation_length=True)
+
+
+@pytest.mark.parametrize(
+    ("values", "axes", "unit"),
+    [
+        (UNEQUAL | {"shape": [2, 1]}, "x", "length"),
+        (UNEQUAL | {"shape": [1, 2]}, "y", "length"),
+        (UNEQUAL | {"Jy": 1}, "x and y", "length"),
+        ({"J2": -1, "order": [[0.5, 0], [0, 0.5]]}, "x and y", "bonds"),
+        ({"lattice": "triangular", "coupling": -1, "order": [0.333, 0.333]}, "x and y", "bonds"),
+        ({"lattice": "cubic", "boundary": ["periodic", "open", "periodic"]}, "x and z", "bonds"),
+    ],
+)
+def test_the_axis_and_the_unit_of_xi(values, axes, unit):
+    model, p = BUILT_IN["ising"], point(**values, correlation_length=True)
+    assert f"ξ is taken along {axes}." in model.describe(p)
+    assert model.results_at(p)["xi"].units == unit
+
+
+@pytest.mark.parametrize("lattice", LATTICES)
+def test_the_axes_of_a_built_in_lattice_are_alike(lattice):
+    for L in 2, 3, 6:
+        p = point(lattice=lattice, L=L, correlation_length=True)
+        assert len(lattice_of(p).smallest_waves.q) == lattice_of(p).dimension

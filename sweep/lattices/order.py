@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sweep.errors import InputError
 from sweep.lattices.cells import LATTICES, SAME_LENGTH
 from sweep.lattices.parameters import couplings_of, lattice_of
+from sweep.lattices.waves import has_one_length, length_axes
 
 
 def neel_couplings(p: Any) -> NDArray[np.float64] | None:
@@ -28,9 +30,29 @@ def neel_couplings(p: Any) -> NDArray[np.float64] | None:
     return None if near.min() >= 0 or lattice.frustrated(near) else near
 
 
+def check_length(p: Any) -> None:
+    """Refuse a ξ that would blend the lengths of unlike axes."""
+    lattice = lattice_of(p)
+    if not has_one_length(lattice, tuple(couplings_of(p)), p.order or ()):
+        raise InputError(
+            f"correlation_length: the box is equally long along {length_axes(lattice)}, but no "
+            f"symmetry of the cell and its couplings{' that keeps `order`' * bool(p.order)} "
+            "relates those axes, so ξ may differ between them; give a `shape` that makes one "
+            "axis the longest, and ξ is taken along it"
+        )
+
+
+def length_unit(p: Any) -> str:
+    """That of ξ. A cell of one's own has the unit of length in which its vectors are given."""
+    return "bonds" if p.lattice in LATTICES else "length"
+
+
 def describe(p: Any) -> list[str]:
     """Lines that say what is measured."""
-    return [f"Order parameter: {_order_parameter(p)}."]
+    lines = [f"Order parameter: {_order_parameter(p)}."]
+    if p.correlation_length:
+        lines.append(f"ξ is taken along {length_axes(lattice_of(p))}.")
+    return lines
 
 
 def _order_parameter(p: Any) -> str:

@@ -121,6 +121,7 @@ def _check(spin: Spin, p: Parameters) -> None:
         if not p.order and (pinned or (_is_frustrated(p) and not has_random_signs(p))):
             where = "in a field" if pinned else _frustration(p)
             raise ValueError(f"correlation_length: {where}, it needs the wave vectors of `order`")
+        order.check_length(p)
     if getattr(p, "helicity", False):
         if "open" in boundaries:
             raise ValueError("helicity: an open edge lets a twist unwind; use periodic boundaries")

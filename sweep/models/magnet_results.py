@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sweep.lattices.order import length_unit
 from sweep.lattices.parameters import lattice_of
 from sweep.models.common import ACCEPTANCE_RATE, ACCEPTED
 from sweep.models.magnet_disorder import has_symmetric_bonds
@@ -103,7 +104,7 @@ def results(spin: Spin, p: Parameters) -> dict[str, Result]:
         **_order_results(),
     }
     if has_length(spin, p):
-        found["xi"] = Result(xi, "correlation length ξ", "bonds", of_averages=True)
+        found["xi"] = Result(xi, "correlation length ξ", length_unit(p), of_averages=True)
     if _counts_moves(spin, p):
         found |= ACCEPTANCE_RATE
     found |= _order_results(order)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.kernels.measure import WAVE_SCALE
+from sweep.lattices.order import length_unit
 from sweep.lattices.parameters import lattice_of
 from sweep.models.magnet_disorder import REALIZATIONS_KEPT, is_disordered, quenched
 from sweep.models.magnet_order import structure_waves
@@ -45,7 +46,7 @@ def results(p: Parameters) -> dict[str, Result]:
     }
     if p.correlation_length and not p.field:
         found["q_xi"] = Result(
-            _xi, "correlation length ξ of the overlap", "bonds", of_averages=True
+            _xi, "correlation length ξ of the overlap", length_unit(p), of_averages=True
         )
     return found
 
