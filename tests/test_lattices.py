@@ -213,3 +213,8 @@ def test_the_plan_names_each_class_of_bond():
         "  length 0.5    4, 2, 2 at sites 0 to 2   Ja = 1 (ferromagnetic)",
         "  length 0.7071 0, 1, 1 at sites 0 to 2   Jb = -0.35 (antiferromagnetic)",
     ]
+
+
+def test_the_plan_says_that_an_open_box_has_fewer_bonds_at_its_edges():
+    assert "in the bulk" in parameters.describe(point(boundary=["periodic", "open"]))
+    assert "in the bulk" not in parameters.describe(point())

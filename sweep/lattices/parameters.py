@@ -201,6 +201,8 @@ def describe(p: Any) -> str:
         J = getattr(p, name)
         sense = "ferromagnetic" if J > 0 else "antiferromagnetic" if J < 0 else "no coupling"
         lines.append(f"  length {length:<6.4g} {at}   {name} = {J:g} ({sense})")
+    if "open" in lattice.boundaries:
+        lines.append("  These counts hold in the bulk; sites near an open edge have fewer bonds.")
     if len({bond.oriented()._replace(coupling="") for bond in cell.bonds}) < len(cell.bonds):
         lines.append("  Where a listed bond is also in a shell, the two couplings add.")
     if alone := [str(site) for site, ends in enumerate(cell.ends) if not ends]:
