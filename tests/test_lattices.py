@@ -177,6 +177,7 @@ def square(*bonds, **more):
         ({"L": 2, "J3": 1}, "'J3' bond .* onto its own site"),
         (square({"from": 0, "to": 1}), "there is no site 1"),
         (square({"shell": 1}, sites=[[0.5, 0], [-0.5, 1]]), "0 and 1 are at one place"),
+        (square({"shell": 1}, vectors=[[1, 0]]), r"ladder.*sites = \[\[0\], \[0.5\]\]"),
         (square({"shell": 1}, vectors=[[1, 2], [2, 4]]), "linearly dependent"),
         (square({"shell": 1}, vectors=[[1, 0], [0.5, 0.87]]), "shell 1 is unclear"),
         (square({"shell": 1}, vectors=np.eye(5).tolist()), "limit is 4"),

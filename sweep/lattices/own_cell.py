@@ -31,10 +31,18 @@ def canonical(key: str, given: Mapping[str, Any]) -> str:
     parts = table(key, given, ("vectors", "sites", "bonds"))
     if missing := {"vectors", "bonds"} - set(parts):
         raise InputError(f"{key}.{max(missing)}: it is missing")
-    dimension = len(listed(f"{key}.vectors", parts["vectors"], "vectors"))
+    rows = listed(f"{key}.vectors", parts["vectors"], "vectors")
+    dimension = len(rows)
     if dimension > MAX_DIMENSION:
         raise InputError(f"{key}.vectors: there are {dimension}, and the limit is {MAX_DIMENSION}")
-    vectors = _rows(f"{key}.vectors", parts["vectors"], dimension)
+    if len(listed(f"{key}.vectors[0]", rows[0], "numbers")) > dimension:
+        raise InputError(
+            f"{key}.vectors: with {dimension} vector(s), each vector and site has {dimension} "
+            "number(s). For a ladder or bilayer, leave out the direction that does not repeat, "
+            "shift the second leg or layer within the cell, as in sites = "
+            f"{[[0] * dimension, [0.5] * dimension]}, and list the bonds with from, to and cell"
+        )
+    vectors = _rows(f"{key}.vectors", rows, dimension)
     sites = listed(f"{key}.sites", parts.get("sites", [[0] * dimension]), "positions")
     if len(sites) > MAX_CELL_SITES:
         raise InputError(f"{key}.sites: there are {len(sites)}, and the limit is {MAX_CELL_SITES}")
