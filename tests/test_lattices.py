@@ -219,3 +219,13 @@ def test_the_plan_names_each_class_of_bond():
 def test_the_plan_says_that_an_open_box_has_fewer_bonds_at_its_edges():
     assert "in the bulk" in parameters.describe(point(boundary=["periodic", "open"]))
     assert "in the bulk" not in parameters.describe(point())
+
+
+def test_a_store_says_that_it_is_the_cell_that_differs(run):
+    model = {"name": "ising", "L": 2, "beta": 0.2, "Ja": 1, "Jb": 1}
+    run(model | {"lattice": LIEB}, store="lieb.zarr", sweeps=100)
+    reordered = LIEB | {"bonds": LIEB["bonds"][::-1]}
+    with pytest.raises(
+        sweep.InputError, match=r"another cell, or .* bonds listed in another order"
+    ):
+        run(model | {"lattice": reordered}, store="lieb.zarr", sweeps=100)

@@ -12,8 +12,11 @@ from sweep.study.reduction import code_version
 from sweep.study.same_model import with_model
 from sweep.version import __version__
 from sweep.workflow.definition import MAX_CHAINS, Workflow
+from sweep.workflow.user_models import is_built_in
 
 _NEW_STORE = "to change it, use a new store"
+_OTHER_CELL = "another cell, or this one with its sites or bonds listed in another order"
+_LONGEST_SHOWN = 40  # characters of a value in a message
 
 
 def extended(
@@ -70,7 +73,10 @@ def _check(manifest: Manifest, workflow: Workflow) -> None:
     for name, value in workflow.fixed.items():
         stored = manifest.fixed.get(name, model.parameters_for(workflow.fixed)[name].default)
         if stored is ... or json.dumps(stored) != json.dumps(value):
-            shown = f"{stored!r}, not {value!r}" if len(repr(value)) < 40 else "another value"
+            shown = f"{stored!r}, not {value!r}"
+            if max(len(repr(stored)), len(repr(value))) >= _LONGEST_SHOWN:
+                is_cell = name == "lattice" and is_built_in(model)
+                shown = _OTHER_CELL if is_cell else "another value"
             raise InputError(f"model.{name}: the store has {shown}; {_NEW_STORE}")
     for key in "measure_every", "snapshot_every":
         for size, every in getattr(workflow, key).items():
