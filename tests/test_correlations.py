@@ -99,6 +99,8 @@ def test_kagome_against_enumeration_and_its_report(run):
     page = sweep.report("s.zarr").read_text()
     for figure in "the cell and its bonds", "correlation at", "structure_factor at":
         assert f'alt="{figure}' in page
+    ax = sweep.plot.structure_factor("s.zarr", Figure().subplots())
+    assert ax.get_xlabel() == "$k_x$ (radians per bond length)"
 
 
 def test_an_array_past_the_limit_is_refused():

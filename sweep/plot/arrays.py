@@ -10,6 +10,7 @@ from matplotlib.colors import LogNorm
 
 from sweep.errors import InputError, suggestion
 from sweep.lattices import pairs
+from sweep.lattices.cells import LATTICES
 from sweep.lattices.lattice import Lattice
 from sweep.plot import style
 from sweep.plot.crystal import plane_of
@@ -87,7 +88,8 @@ def structure_factor(study: Shown, ax: Axes | None = None, **values: Any) -> Axe
     mesh = ax.pcolormesh(k[..., 0], k[..., 1], heights, cmap="magma", norm=norm, rasterized=True)
     ax.figure.colorbar(mesh, ax=ax, label="S(k)")
     labels = ("$k_x$", "$k_y$") if lattice.dimension == 2 else ("k along b₁", "k across b₁")
-    ax.set(xlabel=labels[0], ylabel=labels[1], aspect="equal")
+    unit = "radians per " + ("bond length" if lattice.name in LATTICES else "unit length")
+    ax.set(xlabel=f"{labels[0]} ({unit})", ylabel=f"{labels[1]} ({unit})", aspect="equal")
     _caption(study, ax, values, {str(dim): f"{plane[dim].item():.3g}" for dim in rest})
     return ax
 
