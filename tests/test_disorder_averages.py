@@ -150,3 +150,11 @@ def test_a_bottleneck_is_found_and_the_advised_ladder_has_none():
     better = rungs(betas, 64, 1024, **glass)
     assert better[0].status == "ok"
     assert all(0.15 < rung.value[-2] < 0.55 for rung in better[:-1])
+
+
+def test_the_rounding_of_a_frozen_rung_is_neither_drift_nor_a_result():
+    *warm, frozen = rungs([0.2, 0.5, 1, 2, 10], 200, 800, L=3, lattice="triangular")
+    assert frozen.status == "ok"
+    assert frozen.withheld == {"specific_heat": 0}
+    assert "lost in the rounding" in frozen.advice
+    assert not any(rung.withheld for rung in warm)

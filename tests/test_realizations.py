@@ -99,6 +99,16 @@ def test_a_precision_adds_nothing_for_a_result_that_is_alike_in_all_realizations
     assert "no error of specific_heat" in found.advice.item()
 
 
+def test_a_precision_adds_nothing_for_a_result_that_is_lost_in_rounding(run):
+    goal = {"precision": {"specific_heat": 0.1}, "sweeps": 8000, "max_sweeps": 1e6}
+    model, grid = GLASS | {"L": 3, "lattice": "triangular"}, {"beta": [0.2, 0.5, 1, 2, 10]}
+    grid["realizations"] = 200
+    frozen = run(model, grid, max_realizations=500, tempering=True, **goal).sel(beta=10)
+    assert (frozen.status, frozen.realizations, frozen.sweeps) == ("ok", 200, 8000)
+    assert np.isnan(frozen.specific_heat)
+    assert "no error of specific_heat" in frozen.advice.item()
+
+
 def _heat_bath(spin, p, rng):
     spin[0] = 1 if rng.random() < (1 + np.tanh(p.beta * p.quenched[0])) / 2 else -1
 

@@ -9,13 +9,14 @@ from sweep.statistics import error_bars
 from sweep.statistics.binning import Floats
 from sweep.statistics.blocking import Bins
 from sweep.statistics.checks import skewness
-from sweep.statistics.jackknife import Derive
+from sweep.statistics.jackknife import Derive, gradient
 
 GROUPS = 1024  # bounds the memory; an error from so many is uncertain by only 2%
 FEWEST_REALIZATIONS = 32  # with fewer, neither a skewed spread nor a drift would show
 # Fewer than for a chain, which can misjudge its τ as well. Even for a lognormal spread, these keep
 # deviations beyond 3σ near 1% or below.
 _IN_THE_TAIL = 6
+_NEARBY = 1e-3  # of a mean: the range over which a result is taken to be linear in it
 
 
 def unbiased(derive: Derive, means: Floats) -> Floats:
@@ -32,6 +33,22 @@ def unbiased(derive: Derive, means: Floats) -> Floats:
     return np.asarray(of_all + (replicas - 1) * (of_all - of_others))
 
 
+def rounding_of_means(means: Floats, samples: int) -> Floats:
+    """A bound on the rounding of means whose samples were added one by one, and of their errors.
+
+    Equal samples all round the same way, so it grows like their number and not like its root.
+    """
+    return np.asarray(np.finfo(float).eps * (samples / 4 + np.sqrt(GROUPS)) * np.abs(means))
+
+
+def rounding_of_results(derive: Derive, means: Floats, samples: int) -> Floats:
+    """The same for results, where it shows if one is a tiny difference of means."""
+    slopes = np.abs(gradient(derive, means, _NEARBY * np.abs(means)))
+    return np.where(np.isfinite(slopes), slopes, 0) @ np.nan_to_num(
+        rounding_of_means(means, samples)
+    )
+
+
 @dataclass(frozen=True)
 class Resampled:
     """Averages, and what they become when each group of realizations in turn is left out."""
@@ -45,6 +62,11 @@ class Resampled:
 
     def __sub__(self, other: "Resampled") -> "Resampled":
         return Resampled(self.value - other.value, self.left_out - other.left_out)
+
+    def beyond(self, rounding: Floats) -> "Resampled":
+        """With exact zeros in place of the differences that are nothing but `rounding`."""
+        lost = np.maximum(np.abs(self.value), self.plain_error) <= rounding
+        return self.map(lambda x: np.where(lost[..., None], 0, x))
 
     @property
     def freedom(self) -> int:

@@ -30,6 +30,7 @@ class RungResult:
     """The statistical fields of a `Record`, and the array results themselves.
 
     `factor` and the values of `withheld` are NaN where realizations are lacking, and not sweeps.
+    A value of `withheld` is 0 where neither would help.
     """
 
     status: str
@@ -82,9 +83,10 @@ def summarise(
     names, numbers = tuple(seen.results), np.array([results.value, error])
     if flow:
         names, numbers = names + FLOW_NAMES, np.concatenate([numbers, flow_numbers(flow)], axis=1)
+    lost = seen.rounding(spans.kept)[0] / error
     found = []
     for k, arrays in enumerate(disorder_arrays(seen, flow, every)):
-        withheld = _withheld(results.value[:, k], error[:, k], share[:, k], verdict)
+        withheld = _withheld(results.value[:, k], error[:, k], share[:, k], lost[:, k], verdict)
         reasons = (explain_few_realizations(names[i], why, realizations) for i, why in withheld)
         found.append(
             RungResult(
@@ -92,7 +94,7 @@ def summarise(
                 advice=advice or " ".join(reasons),
                 stuck=verdict.status == "bottleneck" or verdict.cause == "replicas",
                 factor=verdict.factor,
-                withheld={names[i]: np.nan for i, _ in withheld},
+                withheld={names[i]: 0.0 if why == "rounding" else np.nan for i, why in withheld},
                 names=names,
                 value=numbers[0, :, k],
                 error=numbers[1, :, k],
@@ -115,6 +117,8 @@ def _compare_starts(seen: Realizations, model: Model, p: Parameters) -> _Starts:
     if not seen.start_gaps.count:
         return _Starts(False, np.nan, np.full(means.value.shape[1], np.nan))
     gaps, errors = seen.start_gaps.resampled(), means.plain_error[: len(seen.observables)]
+    rounding = seen.rounding(seen.spans.half)[1][: len(seen.observables)]
+    gaps = gaps.beyond(2 * np.resize(rounding, gaps.value.shape))  # that of both starts
     allowed = equilibration.MISMATCH * np.resize(errors, gaps.value.shape)
     differ, sigmas = stands_out(gaps, allowed), equilibration.sigmas(gaps).max(axis=0)
     if model.symmetric_bonds is None:
@@ -140,7 +144,7 @@ def _judge(seen: Realizations, flow: Flow | None, starts: _Starts) -> Verdict:
         return Verdict("starts_disagree", factor=LONGER)
     if cause := "memory" if starts.differ else _unsettled(seen):
         return Verdict("too_short", cause, LONGER)
-    if not (seen.averages(kept)[0].plain_error > 0).any():
+    if not (seen.averages(kept)[0].plain_error > seen.rounding(kept)[0]).any():
         return Verdict("too_short", "frozen", MUCH_LONGER)
     return Verdict("ok")
 
@@ -150,9 +154,12 @@ def _unsettled(seen: Realizations) -> str:
     spans = seen.spans
     late, means = seen.averages(spans.half)
     drifts = {spans.quarter: equilibration.QUARTER_DRIFT, spans.eighth: equilibration.EIGHTH_DRIFT}
-    if any(stands_out(late - seen.averages(s)[0], x * late.plain_error) for s, x in drifts.items()):
-        return "drift"
-    errors = means.plain_error[: len(seen.observables)]
+    of_late, of_means = seen.rounding(spans.half)
+    for span, allowed_errors in drifts.items():
+        drift = (late - seen.averages(span)[0]).beyond(of_late + seen.rounding(span)[0])
+        if stands_out(drift, allowed_errors * late.plain_error):
+            return "drift"
+    errors = np.maximum(means.plain_error, of_means)[: len(seen.observables)]
     if equilibration.remembers(seen.products.resampled(), errors, seen.count):
         return "memory"
     if residual := seen.identity(spans.kept):
@@ -162,10 +169,11 @@ def _unsettled(seen: Realizations) -> str:
 
 
 def _withheld(
-    value: Floats, error: Floats, share: Floats, verdict: Verdict
+    value: Floats, error: Floats, share: Floats, rounding: Floats, verdict: Verdict
 ) -> list[tuple[int, str]]:
     """The results that cannot be quoted at a rung whose others can, each with the cause."""
-    found = verdicts.withhold(np.where(np.isfinite(error), value, np.nan), error == 0, share)
+    value = np.where(np.isfinite(error), value, np.nan)
+    found = verdicts.withhold(value, error == 0, share, rounding)
     return [(k, why.cause) for k, why in sorted(found.items()) if verdict.status == "ok"]
 
 

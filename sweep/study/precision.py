@@ -175,6 +175,10 @@ class Spread:
         )
 
     def _errors(self, record: Record) -> dict[str, float]:
-        """Of the results that have a precision."""
+        """Of the results that have a precision; 0 for one that is lost in rounding."""
         pairs = zip(record.names, record.error.tolist(), strict=True)
-        return {name: error for name, error in pairs if name in self.request.precision}
+        return {
+            name: 0.0 if record.withheld.get(name) == 0 else error
+            for name, error in pairs
+            if name in self.request.precision
+        }

@@ -9,6 +9,7 @@ import numpy as np
 from sweep.models import tempering
 from sweep.models.ensembles import OVERLAPS
 from sweep.models.protocol import Model, Parameters
+from sweep.statistics import disorder
 from sweep.statistics.binning import Floats
 from sweep.statistics.disorder import GROUPS, Groups, Resampled, unbiased
 from sweep.statistics.equilibration import memory_products
@@ -88,6 +89,13 @@ class Realizations:
             both, own = self._by_span[span].resampled(groups), len(self.own_names)
             self._averages[span, groups] = both.map(self._results), both.map(lambda x: x[own:])
         return self._averages[span, groups]
+
+    def rounding(self, span: Span) -> tuple[Floats, Floats]:
+        """Bounds on the rounding of the two `averages`."""
+        means, samples = self.averages(span)[1].value, span.end - span.first
+        rungs = zip(self._derive, means.T, strict=True)
+        of_results = [disorder.rounding_of_results(f, own, samples) for f, own in rungs]
+        return np.stack(of_results, axis=1), disorder.rounding_of_means(means, samples)
 
     def identity(self, span: Span) -> Resampled | None:
         """energy + c (1 - link_overlap) as [1, rung], where that is 0 in equilibrium."""
