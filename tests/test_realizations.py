@@ -164,3 +164,23 @@ def test_check_model_takes_a_model_with_disorder():
 def test_refusals(run, model, grid, options, message):
     with pytest.raises(sweep.InputError, match=message):
         run(model, grid, sweeps=100, **options)
+
+
+@pytest.mark.parametrize(
+    ("model", "start", "refused"),
+    [
+        (GLASS | {"disorder": "random-field", "field": 0.5}, "cold", True),
+        (GLASS | {"p": 0.9}, "cold", True),
+        (GLASS | {"p": 0.9}, "hot", False),
+        (GLASS, "cold", False),
+        (SPIN, "hot", True),
+        (dataclasses.replace(SPIN, start=lambda p, _, rng: rng.choice([-1, 1], 1)), "cold", False),
+    ],
+)
+def test_replicas_may_not_all_begin_in_one_ordered_state(run, model, start, refused):
+    grid = {"beta": 1, "realizations": 4, "start": start, "seeds": 2}
+    if refused:
+        with pytest.raises(sweep.InputError, match="all replicas begin in the same"):
+            run(model, grid, sweeps=100)
+    else:
+        assert run(model, grid, sweeps=100).realizations == 4

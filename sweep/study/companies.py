@@ -6,12 +6,13 @@ from dataclasses import replace
 from sweep.errors import InputError
 from sweep.models.ensembles import block_size
 from sweep.store.manifest import Manifest, family
-from sweep.study.coupled_trials import check_tempering
+from sweep.study.coupled_trials import check_tempering, start_is_fixed
 from sweep.study.thermal import can_reweight
 from sweep.study.trials import Trials
 from sweep.text import label
 from sweep.workflow.coupling import families
 from sweep.workflow.definition import Workflow
+from sweep.workflow.user_models import is_built_in
 
 _NEW_STORE = "to change it, use a new store"
 _FLOW = {
@@ -39,6 +40,8 @@ def with_companies(manifest: Manifest, workflow: Workflow) -> Manifest:
         if request.realizations:
             replicas = len(request.seeds) * len(request.starts)
             blocks.setdefault(family(others), block_size(model, p, max(len(betas), 1), replicas))
+    if request.realizations and len(request.starts) == 1:
+        _check_only_start(workflow)
     if betas and manifest.code:
         _try_swaps(manifest, workflow, betas)
     return replace(manifest, swap_every=workflow.swap_every, ladders=ladders, blocks=blocks)
@@ -47,6 +50,24 @@ def with_companies(manifest: Manifest, workflow: Workflow) -> Manifest:
 def flow_results(workflow: Workflow) -> dict[str, dict[str, str]]:
     """The labels of the results that tempering adds."""
     return _FLOW if workflow.swap_every else {}
+
+
+def _check_only_start(workflow: Workflow) -> None:
+    """Replicas that are stuck show it by staying apart, which takes that they begin apart."""
+    model, (start,) = workflow.model, workflow.request.starts
+    points = families(model, workflow.fixed, workflow.request.grid)
+    ordered = [p for p in points if not (model.symmetric_bonds and model.symmetric_bonds(p))]
+    if not ordered:
+        return
+    if is_built_in(model):
+        fixed = start != "hot"
+    else:
+        fixed = bool(Trials(model).run(start_is_fixed, ordered[0]._asdict(), start))
+    if fixed:
+        raise InputError(
+            f"grid.start: if all replicas begin in the same '{start}' state, no test can tell "
+            "whether they are stuck there; add another start, or use a random one"
+        )
 
 
 def _try_swaps(manifest: Manifest, workflow: Workflow, betas: list[float]) -> None:

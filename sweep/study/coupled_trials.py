@@ -1,4 +1,4 @@
-"""Trials of ladders and blocks: what they cost, and whether a user's model may be tempered."""
+"""Trials of ladders and blocks: what they cost, and whether a user's model is fit for them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,6 +17,7 @@ from sweep.study.thermal import Thermal
 from sweep.study.trials import seconds_each
 
 _TRIAL_SWAPS = 8  # two small systems may have the same H by chance
+_TRIAL_DRAWS = 8  # and two small random arrays may be equal
 _ROUNDING = 1e-6  # of an H that is kept in float32
 
 
@@ -32,6 +33,12 @@ def time_walker(
     sums, walkers = running.zeros(), len(ladder) * len(members) * len(realizations)
     running.advance(1, sums)
     return seconds_each(lambda count: running.advance(count, sums)) / int(every * walkers), 0.0
+
+
+def start_is_fixed(model: Model, values: Mapping[str, Any], start: str) -> bool:
+    """Whether all seeds begin in the same configuration."""
+    first, *others = (Chain(model, values, seed, start).arrays[0] for seed in range(_TRIAL_DRAWS))
+    return all(np.array_equal(first, other) for other in others)
 
 
 def check_tempering(
