@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import sweep
+from sweep.analysis.critical_point import _limit
+from sweep.statistics import scaling
 from tests.helpers import BETA_C, SIGMAS
 
 
@@ -89,3 +91,21 @@ def test_a_model_without_a_temperature_is_refused(run, cli):
     assert cli("critical", "s.zarr").returncode == 2
     with pytest.raises(sweep.InputError, match="no hamiltonian"):
         sweep.reweight("s.zarr", beta=1)
+
+
+@pytest.mark.parametrize(
+    ("sigmas", "crosses"),
+    [([-20, -8, -3.4, 0.3, 2.6, 2.5, 5], True), ([-20, -8, -3.4, 0.3, 0.2, 2.5, 5], False)],
+)
+def test_a_difference_may_dip_only_away_from_its_root(sigmas, crosses):
+    noise = np.random.default_rng(0).standard_normal((257, 1))
+    noise[0] = 0
+    betas, replicas = np.arange(7.0), sigmas + noise / scaling.error(noise)
+    found = scaling.crossing(scaling.Curve(betas, 0 * replicas), scaling.Curve(betas, replicas))
+    assert 2.8 < found[0] < 3 if crosses else found is None
+
+
+def test_more_sizes_are_asked_for_only_where_they_are_lacking():
+    crossed = {4: {"beta": np.ones(3)}, 6: {}}
+    assert "three sizes" in _limit(crossed, scaling.OMEGAS)[1]
+    assert "only one was found" in _limit(crossed | {8: {}}, scaling.OMEGAS)[1]

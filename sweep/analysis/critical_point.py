@@ -243,7 +243,9 @@ def _limit(
 ) -> tuple[tuple[float, float, float], str]:
     pairs = [pair for pair in itertools.pairwise(replicas) if "beta" in replicas[pair[0]]]
     if len(pairs) < 2:
-        return (np.nan,) * 3, "To extrapolate beta_c takes two crossings, so three sizes."
+        found = "only one was found" if pairs else "none was found"
+        lack = "so three sizes" if len(replicas) < 3 else f"and {found}"
+        return (np.nan,) * 3, f"To extrapolate beta_c takes two crossings, {lack}."
     if not (nu := replicas[pairs[-1][0]].get("nu", [np.nan])[0]) > 0:
         return (np.nan,) * 3, "To extrapolate beta_c takes a value of nu from the last crossing."
     betas = np.stack([replicas[L]["beta"] for L, _ in pairs], 1)

@@ -17,6 +17,7 @@ from sweep.statistics.jackknife import replica_error
 OMEGAS = (0.7, 2.0)
 OMEGAS_WITH_DISORDER = (0.3, 2.0)  # a diluted Ising magnet has ω near 1/3
 _SIGNIFICANT = 3  # errors from 0, on both sides of a root: noise alone seldom does that
+_NEAR_ZERO = 2  # errors: a dip so close to 0 leaves it open where the root lies
 SPLINE_POINTS = 4  # the fewest that determine a cubic
 _NEWTON_STEPS = 6  # each doubles the digits of a root that interpolation has nearly found
 _FITTED_CROSSINGS = 3  # the largest sizes, where the leading correction is the only one left
@@ -74,16 +75,20 @@ def _root(function: Callable[[Floats, int], Floats], grid: Floats) -> Floats | N
     """Where `function(beta, derivative)` passes from clearly negative to clearly positive."""
     values = function(grid[None], 0)
     with np.errstate(all="ignore"):
-        clear = np.flatnonzero(np.abs(values[0]) > _SIGNIFICANT * error(values))
+        errors = error(values)
+        clear = np.flatnonzero(np.abs(values[0]) > _SIGNIFICANT * errors)
     rises = np.flatnonzero(np.diff(np.sign(values[0, clear])) > 0)
     if not rises.size:
         return None
     steepest = rises[np.argmax(np.diff(values[0, clear])[rises] / np.diff(grid[clear])[rises])]
     between = slice(clear[steepest], clear[steepest + 1] + 1)
     x, y = grid[between], values[0, between]
-    if not (np.diff(y) > 0).all():
+    # The function may level off and turn back, but only well away from 0.
+    side = np.sign(y) * (np.abs(y) > _NEAR_ZERO * errors[between])
+    if not ((np.diff(y) > 0) | (side[:-1] * side[1:] > 0)).all():
         return None
-    beta = np.full((len(values), 1), np.interp(0, y, x))
+    around = slice((above := int(np.argmax(y > 0))) - 1, above + 1)
+    beta = np.full((len(values), 1), np.interp(0, y[around], x[around]))
     for _ in range(_NEWTON_STEPS):
         beta -= function(beta, 0) / function(beta, 1)
     return beta[:, 0] if np.isfinite(beta).all() else None
