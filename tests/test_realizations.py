@@ -184,3 +184,10 @@ def test_replicas_may_not_all_begin_in_one_ordered_state(run, model, start, refu
             run(model, grid, sweeps=100)
     else:
         assert run(model, grid, sweeps=100).realizations == 4
+
+
+@pytest.mark.parametrize("tempering", [False, True])
+def test_disorder_must_be_drawn_from_rng(run, tempering):
+    wrong = dataclasses.replace(SPIN, disorder=lambda p, rng: np.random.default_rng().random(1))
+    with pytest.raises(sweep.InputError, match="take every random number from rng"):
+        run(wrong, {"beta": [0.5, 1], "realizations": 4}, sweeps=100, tempering=tempering)

@@ -84,7 +84,10 @@ class ChainEnsemble:
                     Chain(model, p._asdict() | {"realization": realization}, *member, state)
                     for p, state in zip(block.ladder, states, strict=True)
                 ]
-                _check_same_disorder(chains[0].p, chains[-1].p)
+                if not same_disorder(chains[0].p, chains[-1].p):
+                    raise InputError(
+                        "tempering: the model's disorder depends on beta, so rungs cannot swap"
+                    )
                 self._ladders.append(Ladder(chains, row, old))
         self._chains = [chain for ladder in self._ladders for chain in ladder.chains]
         self._shape = len(block.realizations), len(block.members), len(block.ladder)
@@ -156,8 +159,8 @@ def _add_in_order(total: NDArray[np.float64], values: NDArray[Any]) -> None:
     total[...] = np.concatenate([total[..., None], values], axis=-1).cumsum(axis=-1)[..., -1]
 
 
-def _check_same_disorder(hottest: Parameters, coldest: Parameters) -> None:
-    one, other = (getattr(p, "quenched", ()) for p in (hottest, coldest))
+def same_disorder(first: Parameters, second: Parameters) -> bool:
+    """Whether the parameters of two chains hold the same draw of a model's `disorder`."""
+    one, other = (getattr(p, "quenched", ()) for p in (first, second))
     pairs = zip(one, other, strict=True) if isinstance(one, tuple) else [(one, other)]
-    if not all(np.array_equal(*pair) for pair in pairs):
-        raise InputError("tempering: the model's disorder depends on beta, so rungs cannot swap")
+    return all(np.array_equal(*pair) for pair in pairs)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sweep.errors import InputError
 from sweep.models.ensembles import block_size
 from sweep.store.manifest import Manifest, family
-from sweep.study.coupled_trials import check_tempering, start_is_fixed
+from sweep.study.coupled_trials import check_disorder_replays, check_tempering, start_is_fixed
 from sweep.study.thermal import can_reweight
 from sweep.study.trials import Trials
 from sweep.text import label
@@ -40,6 +40,9 @@ def with_companies(manifest: Manifest, workflow: Workflow) -> Manifest:
         if request.realizations:
             replicas = len(request.seeds) * len(request.starts)
             blocks.setdefault(family(others), block_size(model, p, max(len(betas), 1), replicas))
+    if model.disorder:
+        first = {name: along[0] for name, along in request.grid.items()}
+        Trials(model).run(check_disorder_replays, workflow.fixed | first, request.starts[0])
     if request.realizations and len(request.starts) == 1:
         _check_only_start(workflow)
     if betas and manifest.code:

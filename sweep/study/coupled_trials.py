@@ -35,6 +35,19 @@ def time_walker(
     return seconds_each(lambda count: running.advance(count, sums)) / int(every * walkers), 0.0
 
 
+def check_disorder_replays(model: Model, values: Mapping[str, Any], _: str) -> None:
+    """Refuse a `disorder` that would give each replica and each resumed run other bonds."""
+    p = model.at(values)
+    for realization in range(_TRIAL_DRAWS):
+        sandbox.heartbeat()
+        one, again = model.in_realization(p, realization), model.in_realization(p, realization)
+        if not ensembles.same_disorder(one, again):
+            raise ProtocolError(
+                "'disorder' gives another result each time for the same realization: "
+                "take every random number from rng, and none from np.random"
+            )
+
+
 def start_is_fixed(model: Model, values: Mapping[str, Any], start: str) -> bool:
     """Whether all seeds begin in the same configuration."""
     first, *others = (Chain(model, values, seed, start).arrays[0] for seed in range(_TRIAL_DRAWS))
