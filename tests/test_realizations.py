@@ -191,3 +191,10 @@ def test_disorder_must_be_drawn_from_rng(run, tempering):
     wrong = dataclasses.replace(SPIN, disorder=lambda p, rng: np.random.default_rng().random(1))
     with pytest.raises(sweep.InputError, match="take every random number from rng"):
         run(wrong, {"beta": [0.5, 1], "realizations": 4}, sweeps=100, tempering=tempering)
+
+
+def test_the_status_says_that_it_sums_over_blocks(run, cli):
+    run(GLASS, {"beta": 1, "realizations": 600}, "s.zarr", sweeps=100)
+    shown = cli("status", "s.zarr")
+    assert "200 of 200" in shown.stdout
+    assert "blocks of realizations" in shown.stderr

@@ -64,7 +64,10 @@ def open_diagnostics(store: Location) -> xr.Dataset:
 
 
 def open_progress(store: Location) -> xr.Dataset:
-    """For each point: its `status`, and the sweeps `done` and `asked`, summed over its chains."""
+    """For each point: its `status`, and the sweeps `done` and `asked`, summed over its chains.
+
+    With disorder they are summed over its blocks of realizations, as ``summed_over`` says.
+    """
     opened = Store.open(store)
     manifest, checkpoints = opened.manifest, opened.checkpoints().survey()
     done, asked = np.zeros(manifest.shape, np.int64), np.zeros(manifest.shape, np.int64)
@@ -78,6 +81,7 @@ def open_progress(store: Location) -> xr.Dataset:
     counts = xr.Dataset(
         {"done": (dims, done), "asked": (dims, asked)},
         datasets.coordinates(manifest, manifest.axes),
+        {"summed_over": "blocks of realizations" if manifest.blocks else "chains"},
     )
     return datasets.sort(counts).assign(status=datasets.results(opened).status)
 

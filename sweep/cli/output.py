@@ -68,7 +68,7 @@ def show_progress(store: str) -> None:
     running = ", ".join(holders(files_at(store)))
     finished = f"{(table.status != 'incomplete').sum():,} of {len(table):,} points are finished."
     note(
-        f"{finished} "
+        f"Sweeps are summed over each point's {progress.attrs['summed_over']}. {finished} "
         + (f"The store is claimed by {running}." if running else "No run is going on.")
     )
 
