@@ -47,6 +47,8 @@ def test_more_realizations_and_sweeps_compute_only_what_is_new(run, tempering):
     assert_same_average("s.zarr", "whole.zarr")
     sweep.reduce("s.zarr")
     assert_same_average("s.zarr", "whole.zarr")
+    with pytest.raises(sweep.InputError, match="share an ordered start"):
+        sweep.reduce("s.zarr", start="cold")
     assert not Path("s.zarr/series").exists()
     with pytest.raises(sweep.InputError, match="open_realizations"):
         sweep.open_series("s.zarr")

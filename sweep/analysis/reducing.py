@@ -9,6 +9,7 @@ import xarray as xr
 
 from sweep.analysis.reading_jobs import find_model, gather
 from sweep.discard import parse_discard
+from sweep.errors import InputError
 from sweep.execution.where import compute_on
 from sweep.models.protocol import Model
 from sweep.store import datasets
@@ -54,6 +55,8 @@ def reduce(
     options: dict[str, Any] = {}
     if start is not None:
         options["start"] = word("start", start, opened.manifest.starts)
+    if opened.manifest.blocks and options.get("start", "hot") != "hot":
+        raise InputError("start: replicas that share an ordered start cannot show equilibrium")
     if discard is not None:
         options["discard"] = parse_discard(discard)
     with compute_on(**where) as place, Claim(opened.files) as claim:
