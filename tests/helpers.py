@@ -57,7 +57,7 @@ def _variances(found):
         for name, square in SQUARES.items()
         if name in found and square in found
     }
-    beta = float(found.coords.get("beta", found.attrs.get("beta", 0)))
+    beta = np.asarray(found.coords.get("beta", found.attrs.get("beta", 0))).item()
     if beta and {"abs_magnetization", "susceptibility", "specific_heat"} <= set(found):
         # C = β² N var(e) and χ = β N var(|m|).
         ratio = (found.specific_heat / found.susceptibility).item() / beta

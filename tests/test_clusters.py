@@ -124,7 +124,7 @@ def remote():
         ("import sys; sys.modules['sweep'] = None", "another version of sweep"),
         (
             "import sweep.store.files as f\n"
-            "f.Folder.__init__ = lambda self, _: setattr(self, 'location', 'elsewhere')",
+            "f.Folder.__init__ = lambda self, *_, **__: vars(self).update(location='elsewhere')",
             "cannot see the store",
         ),
     ],

@@ -66,7 +66,7 @@ def test_other_calls_do_not():
 
 def test_jobs_use_one_thread():
     job = SimpleNamespace(run=lambda *_: threads())
-    assert run_batch(SimpleNamespace(verify=lambda: None), [job], 1) == [{1}]
+    assert run_batch(SimpleNamespace(verify=lambda: None, has_users_code=False), [job], 1) == [{1}]
 
 
 def test_the_setting_survives_an_error():
