@@ -75,6 +75,7 @@ def cluster_pool(file: ClusterFile) -> Iterator[Pool]:
         except Exception as error:
             refused = InputError if isinstance(error, TypeError | ValueError) else SweepError
             raise refused(f"cannot start {file.kind}: {str(error).splitlines()[0]}") from None
+        stack.callback(_remove_keys, cluster)
         if not (file.insecure or cluster.scheduler_address.startswith(("tls://", "gateway://"))):
             raise InputError(
                 f"{file.kind} gave the address {cluster.scheduler_address}, where anyone who "
@@ -87,6 +88,13 @@ def cluster_pool(file: ClusterFile) -> Iterator[Pool]:
             if file.size:  # Kubernetes and Gateway replace workers by themselves
                 cluster.scale(*file.size.values())
             yield Pool(client)
+
+
+def _remove_keys(cluster: Any) -> None:
+    """dask-jobqueue leaves its key files to the garbage collector, which may never run again."""
+    for kind in "ca_file", "cert", "key":
+        if temporary := getattr(cluster, f"_job_{kind}", None):
+            temporary.close()
 
 
 def _safe_options(kind: Any, file: ClusterFile) -> dict[str, Any]:
