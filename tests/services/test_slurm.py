@@ -79,7 +79,8 @@ def test_the_driver_requeues_itself():
     slurm("scancel", "--batch", "--signal=USR1", driver)  # as Slurm does before the walltime
     wait_for(lambda: jobs("sweep-driver", "PENDING"))
     assert sweep.open_results("study.zarr").status == "incomplete"
-    slurm("scontrol", "update", f"JobId={driver}", "StartTime=now")  # skip the two-minute wait
+    # Skip the two-minute wait. Slurm refuses a job that starts in the second in which it ended.
+    slurm("scontrol", "update", f"JobId={driver}", "StartTime=now+3")
     wait_for(lambda: not jobs("sweep-driver") and not jobs(), 400)
     log = Path(f"sweep-{driver}.log").read_text()
     assert re.search(r"(?s)Stopped\..*CPU time.* ok\n", log), log
