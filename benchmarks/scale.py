@@ -45,9 +45,9 @@ def watched_run(model, grid, run):
     return watched(*SWEEP, "run", path, "--workers", str(WORKERS))
 
 
-def run_tiny(chains):
-    grid = {"beta": {"start": 0.1, "stop": 0.3, "num": chains // 8}}
-    return watched_run({"L": 8}, grid, {"sweeps": 1000})
+def run_tiny(chains, sizes=(8,)):
+    grid = {"beta": {"start": 0.1, "stop": 0.3, "num": chains // 8 // len(sizes)}, "L": list(sizes)}
+    return watched_run({}, grid, {"sweeps": 1000})
 
 
 def tiny_row(chains):
@@ -59,14 +59,14 @@ def tiny_row(chains):
 
 
 def million_rows(chains):
-    """Each step has a process of its own."""
+    """Each step has a process of its own. It takes two axes, as one has at most 100,000 values."""
     opening = {
         "open_results": "sweep.open_results('s.zarr')",
-        "open_series, and load a point": "sweep.open_series('s.zarr').E[-1].load()",
+        "open_series, and load a point": "sweep.open_series('s.zarr').E[-1, -1].load()",
         "open_progress": "sweep.open_progress('s.zarr')",
     }
     with scratch():
-        yield {"step": "run", **run_tiny(chains)}
+        yield {"step": "run", **run_tiny(chains, sizes=(6, 8))}
         yield {"step": "reduce", **watched(*SWEEP, "reduce", "s.zarr", "--workers", str(WORKERS))}
         for step, code in opening.items():
             yield {"step": step, **watched(sys.executable, "-c", f"import sweep; {code}")}
