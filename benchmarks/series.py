@@ -123,11 +123,12 @@ def peak_of_analyze(path):
 
 def memory_rows():
     """Beyond what the command takes for a tiny file."""
-    x = draw(np.random.default_rng(0), (2, 100_000), [(1, 1.5)])
     for form in "{0:.0f}", "{0:.3f}", "{0:.6f},{1:.6f}", "{0:.18e} {1:.18e}":
-        text = "".join(form.format(*row) + "\n" for row in x.T)
+        rows = 20_000_000 // len(form.format(-1, 1) + "\n")
+        x = draw(np.random.default_rng(0), (2, rows), [(1, 1.5)])
+        text = "".join(map((form + "\n").format, *x))
         Path("tiny.txt").write_text(text[: text.index("\n", 10_000) + 1])
-        size = Path("large.txt").write_text(text * (20_000_000 // len(text)))
+        size = Path("large.txt").write_text(text)
         (least, _), (most, seconds) = map(peak_of_analyze, ("tiny.txt", "large.txt"))
         yield {
             "row": text[: text.index("\n")],
