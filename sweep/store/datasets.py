@@ -45,13 +45,14 @@ def coordinates(manifest: Manifest, axes: Mapping[str, Sequence[Any]]) -> dict[s
 
 
 def attributes(manifest: Manifest) -> dict[str, Any]:
-    """The model and its fixed parameters, in types that any file format can hold."""
+    """The model, its fixed parameters, and whether β was given as T, in plain types."""
     fixed = {
         k: v if type(v) in (int, float, str) else str(v)
         for k, v in manifest.fixed.items()
         if v is not None
     }
-    return {"model": manifest.model, **fixed}
+    given = {"given_in": "T"} if manifest.in_temperature else {}
+    return {"model": manifest.model, **fixed, **given}
 
 
 def choices(store: Store) -> dict[str, str]:

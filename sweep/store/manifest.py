@@ -117,6 +117,7 @@ class Manifest:
     swap_every: int = 0  # 0 without tempering
     ladders: dict[str, list[float]] = field(default_factory=dict)  # by `family`
     blocks: dict[str, int] = field(default_factory=dict)  # their sizes by `family`, with disorder
+    in_temperature: bool = False  # whether its first workflow gave the axis β as T
     generation: int = 0  # how often it has been written
 
     def point(self, key: Key) -> Point:

@@ -62,6 +62,7 @@ def _empty(workflows: Sequence[Workflow]) -> Manifest:
         fixed=first.fixed,
         axes={name: [] for name in first.request.grid},
         chunk=chunk,
+        in_temperature=first.in_temperature,
     )
 
 

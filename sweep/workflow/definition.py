@@ -74,6 +74,7 @@ class Workflow:
         self.store = os.fspath(store or f"{_file.stem if _file else self.model.name}.zarr")
 
         fixed, axes, settings = _sections(self.model, named, grid or {}, run or {})
+        self.in_temperature = "T" in axes and "T" not in self.model.parameters
         self.fixed, values = _parameters(self.model, fixed, axes)
         sizes = [
             size_key({self.model.size: v}, self.model.size)
