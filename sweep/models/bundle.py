@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from sweep.errors import InputError, ProtocolError
 from sweep.models.common import ACCEPTED
-from sweep.models.protocol import Model, Named, Parameters, Walker, generator
+from sweep.models.protocol import Model, Named, Parameters, Walker
 from sweep.models.rounding import Rounding
+from sweep.models.seeding import generator
 from sweep.models.shapes import mismatch, shapes_of
 
 Samples = dict[str, NDArray[Any]]

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from sweep.errors import InputError, ProtocolError
 from sweep.models import tempering
 from sweep.models.bundle import Chain, dynamics
-from sweep.models.protocol import Model, Parameters, generator
+from sweep.models.protocol import Model, Parameters
+from sweep.models.seeding import generator
 from sweep.models.tempering import Ladder, Sums
 
 OVERLAPS = "_overlaps"  # [rung, bin]: counts of q in the whole block, in equal bins over [-1, 1]

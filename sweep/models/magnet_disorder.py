@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from sweep.lattices import disorder
 from sweep.lattices.lattice import BondList
 from sweep.lattices.parameters import couplings_of, lattice_of
-from sweep.models.protocol import Parameter, Parameters, realization_generator
+from sweep.models.protocol import Parameter, Parameters
+from sweep.models.seeding import realization_generator
 from sweep.models.spin import Spin
 
 _EVEN = 0.5

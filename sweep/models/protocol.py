@@ -1,102 +1,45 @@
 """The protocol of a model: one Markov chain, what it measures, and what is derived from that."""
 
 import functools
-import hashlib
-import json
 from collections import namedtuple
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sweep.errors import InputError
+from sweep.models.declarations import (
+    Dims,
+    Named,
+    Parameter,
+    Parameters,
+    Result,
+    Series,
+    State,
+    Walker,
+    mean_of,
+)
+from sweep.models.seeding import realization_generator
 
-#: A point's parameters, as a named tuple: ``p.beta``, ``p.L``.
-Parameters: TypeAlias = Any
-#: All that a chain remembers besides its generator. The first array is its configuration.
-State: TypeAlias = NDArray[Any] | tuple[NDArray[Any], ...]
+__all__ = [
+    "OBSERVED",
+    "Dims",
+    "Model",
+    "Named",
+    "Parameter",
+    "Parameters",
+    "Result",
+    "Series",
+    "Walker",
+    "mean_of",
+]
 
 T = TypeVar("T")
 PerPoint: TypeAlias = T | Callable[[Parameters], T]
-#: The dimensions of an array: their names, or a mapping of the names to lengths or coordinates.
-Dims: TypeAlias = str | Sequence[str] | Mapping[str, Any]
 #: Observables that take an array to form are stored like series, under names that begin so.
 OBSERVED = "_observed_"
-
-
-class Named(dict[str, Any]):
-    """Series or means by name: ``mean.E`` or ``mean["E"]``."""
-
-    def __getattribute__(self, name: str) -> Any:
-        return self[name] if name in self else super().__getattribute__(name)
-
-
-class Walker(NamedTuple):
-    """One chain of a bundle, with the named arrays that are to take its next samples."""
-
-    state: Any
-    p: Parameters
-    out: Named
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """A model's parameter.
-
-    Parameters
-    ----------
-    kind
-        A type that pydantic can check, such as ``float``, ``Annotated[int, Ge(2)]`` or
-        ``Literal["open", "periodic"]``.
-    default
-        Left out if the workflow must give a value.
-    dynamics
-        False for a parameter that only adds a measurement, and so leaves the random stream alone.
-    """
-
-    kind: Any
-    default: Any = ...
-    long_name: str = ""
-    units: str = ""
-    dynamics: bool = True
-
-
-@dataclass(frozen=True)
-class Series:
-    """A measured quantity, stored once per sample as ``int32``, ``float32`` or ``float64``.
-
-    With `dims` it is an array, of which only a bounded number of bins is stored.
-    """
-
-    long_name: str = ""
-    units: str = ""
-    dtype: str = "float64"
-    dims: Dims = ()
-
-
-@dataclass(frozen=True)
-class Result:
-    """A function ``(mean, p)`` of the means of observables. It must accept arrays of means.
-
-    A result that uses an array-valued observable receives one set of means at a time. If it is an
-    array itself, it has the `dims` given here, or else those of the series of its shape.
-
-    With disorder, a result is the average of each realization's own value. One that is
-    `of_averages`, as a Binder cumulant is, is formed from the averaged means instead.
-    """
-
-    function: Callable[[Named, Parameters], Any]
-    long_name: str = ""
-    units: str = ""
-    dims: Dims = ()
-    of_averages: bool = False
-
-
-def mean_of(name: str, long_name: str = "", units: str = "") -> Result:
-    """The result that is simply the mean of one observable."""
-    return Result(lambda mean, _: mean[name], long_name, units)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -337,18 +280,6 @@ class Model:
             return out
 
         return derive
-
-
-def generator(*key: Any) -> np.random.Generator:
-    """A generator that depends on some plain data alone."""
-    text = json.dumps(key, sort_keys=True)
-    seed = int.from_bytes(hashlib.sha256(text.encode()).digest())
-    return np.random.Generator(np.random.SFC64(seed))
-
-
-def realization_generator(model: str, geometry: Any, realization: int) -> np.random.Generator:
-    """What draws one realization. It must not know of β, the seed or the start."""
-    return generator("disorder", model, geometry, realization)
 
 
 def _at(value: PerPoint[T], p: Parameters) -> T:

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from sweep.models import bundle
 from sweep.models.bundle import Chain, Samples
-from sweep.models.protocol import Named, generator
+from sweep.models.protocol import Named
+from sweep.models.seeding import generator
 
 Sums = dict[str, NDArray[np.float64]]
 
