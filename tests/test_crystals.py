@@ -7,8 +7,9 @@ import pytest
 
 import sweep
 from sweep.lattices.parameters import couplings_of, lattice_of
-from sweep.models import bundle, magnet_chain, magnet_tables
+from sweep.models import bundle
 from sweep.models.built_in import BUILT_IN
+from sweep.models.magnets import neighbour_tables, sampler
 from tests.helpers import SIGMAS, assert_agrees
 
 LOCAL = ["metropolis", "random-site"]
@@ -133,7 +134,7 @@ def test_chains_that_no_bond_joins(Jx, Jy):
     ]
     values = {"lattice": {"vectors": [[1, 0], [0, 1]], "bonds": bonds}, "Jx": Jx, "Jy": Jy, "L": 4}
     p = BUILT_IN["ising"].at(checked("ising", **values, beta=0.4))
-    assert len(magnet_tables.neighbours(lattice_of(p), couplings_of(p)).rows) == 16
+    assert len(neighbour_tables.neighbours(lattice_of(p), couplings_of(p)).rows) == 16
     for update in LOCAL + CLUSTERS:
         assert_enumerates(values | {"beta": 0.4}, update)
 
@@ -146,14 +147,14 @@ def test_the_random_crystals_try_clusters_on_couplings_of_both_signs():
 
 @pytest.mark.parametrize("update", LOCAL + CLUSTERS)
 def test_a_wrong_neighbour_in_each_row_fails_those_tests(monkeypatch, update):
-    def wrong(*arguments, right=magnet_tables.neighbours):
+    def wrong(*arguments, right=neighbour_tables.neighbours):
         table = right(*arguments)
         strides = table.strides.copy()
         strides[:: table.length] = strides[1 :: table.length]
         return table._replace(strides=strides)
 
-    monkeypatch.setattr(magnet_tables, "neighbours", wrong)
-    monkeypatch.setattr(magnet_chain, "_tables", magnet_chain._tables.__wrapped__)
+    monkeypatch.setattr(neighbour_tables, "neighbours", wrong)
+    monkeypatch.setattr(sampler, "_tables", sampler._tables.__wrapped__)
     with pytest.raises(AssertionError, match="and not"):
         assert_enumerates({"lattice": "kagome", "L": 2, "beta": 0.3001}, update)
 

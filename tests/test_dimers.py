@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from sweep.lattices.parameters import couplings_of, lattice_of
-from sweep.models import magnet_tables
 from sweep.models.built_in import BUILT_IN
+from sweep.models.magnets import neighbour_tables
 from tests.test_crystals import assert_near, checked, simulate, valid_updates
 from tests.test_glass import assert_normal, deviations, running
 
@@ -25,7 +25,9 @@ def test_dimers_have_their_exact_values(name, cell, J):
     values = {"lattice": cell, "coupling": J, "L": 4, "beta": BETA}
     values |= {"q": 3} if name == "potts" else {}
     p = BUILT_IN[name].at(checked(name, **values))
-    assert len(magnet_tables.neighbours(lattice_of(p), couplings_of(p)).rows) == lattice_of(p).sites
+    assert (
+        len(neighbour_tables.neighbours(lattice_of(p), couplings_of(p)).rows) == lattice_of(p).sites
+    )
     exact = {"energy": ENERGY_OF_A_DIMER[name] / len(cell["sites"])} if J else {"m2": 1 / 8}
     for update in valid_updates(name, values):
         assert_near(simulate(name, 8000, **values, update=update), exact)

@@ -7,9 +7,11 @@ import pytest
 from scipy.stats import binom, chisquare
 
 from sweep.lattices.parameters import lattice_of
-from sweep.models import ensembles, ising, magnet_disorder, magnet_order, tempering
+from sweep.models import ensembles, tempering
 from sweep.models.built_in import BUILT_IN
 from sweep.models.ensembles import OVERLAPS
+from sweep.models.ising.model import SPIN, ising
+from sweep.models.magnets import disorder, ordering
 
 REPLICAS = ((0, "cold"), (0, "hot"))
 BATCHES = 40
@@ -42,7 +44,7 @@ def enumerated(p, realization, betas):
     """The exact means of one realization, at each β."""
     lattice = lattice_of(p)
     bonds, N = lattice.bond_list, lattice.sites
-    one = magnet_disorder.quenched(ising.SPIN, p, realization, bonds)
+    one = disorder.quenched(SPIN, p, realization, bonds)
     s = np.array(list(itertools.product([1.0, -1.0], repeat=N))) * one.occupied
     products = s[:, bonds.i] * s[:, bonds.j]
     H = -products @ one.couplings - (s @ one.fields[:, 0] if p.field else 0)
@@ -50,7 +52,7 @@ def enumerated(p, realization, betas):
     weights /= weights.sum(axis=1, keepdims=True)
     m, pairs = s.mean(axis=1), np.einsum("bs,si,sj->bij", weights, s, s)
     single = {"e": H / N, "e2": (H / N) ** 2, "m": m, "abs_m": abs(m), "m2": m**2, "m4": m**4}
-    order = magnet_order.order_waves(p) / 2**24
+    order = ordering.order_waves(p) / 2**24
     staggered = ((s @ order.T) ** 2).sum(axis=1) / N**2
     single |= {f"staggered_{n}": staggered**k for n, k in (("abs_m", 0.5), ("m2", 1), ("m4", 2))}
     found = {name: weights @ values for name, values in single.items()}
@@ -220,7 +222,7 @@ def test_long_sums_are_those_of_the_configurations():
     rows = ensemble.save()["arrays"]["rows"].view(np.uint8).reshape(2, -1, 64)[:, : 23**2]
     spins = 1.0 - 2 * np.unpackbits(rows, axis=-1, bitorder="little")
     for realization, rung in (0, 0), (77, 1), (size - 1, 2):
-        one = {name: x for name, (_, x) in ising.ising.couplings(p, realization).items()}
+        one = {name: x for name, (_, x) in ising.couplings(p, realization).items()}
         s = spins[..., rung * size + realization] * one["occupied"]
         bonds, alike = s[:, one["i"]] * s[:, one["j"]], s[0] * s[1]
         power = abs(np.fft.fft2(alike.reshape(23, 23))) ** 2 / 23**2

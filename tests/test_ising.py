@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sweep
-from sweep.models import odds
+from sweep.models.magnets import odds
 from tests.helpers import BETA_C, assert_agrees
 
 # The model's parameters, and the exact results.

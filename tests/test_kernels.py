@@ -17,7 +17,8 @@ from sweep.kernels.simd import LANES, aligned
 from sweep.lattices.cells import CLASSIC
 from sweep.lattices.lattice import Lattice
 from sweep.lattices.parameters import lattice_of
-from sweep.models import odds, packed_ising
+from sweep.models.ising import packed
+from sweep.models.magnets import odds
 from tests.helpers import chain
 
 
@@ -144,11 +145,11 @@ def test_packed_sweeps_match_a_plain_loop(monkeypatch, values, sizes):
             return int(np.random.default_rng([salt, round(100 * cost) + 10**4]).integers(2))
 
         monkeypatch.setattr(odds.Couplings, "odds", lambda _, cost, __: flips(cost))
-        monkeypatch.setattr(packed_ising, "_tables", packed_ising._tables.__wrapped__)
-        packed, rule = chain("ising", L=L, beta=0.4, **values), functools.cache(flips)
-        p, spins = packed.p, packed.arrays[0].ravel().astype(int)
+        monkeypatch.setattr(packed, "_tables", packed._tables.__wrapped__)
+        walker, rule = chain("ising", L=L, beta=0.4, **values), functools.cache(flips)
+        p, spins = walker.p, walker.arrays[0].ravel().astype(int)
         around, order = neighbours(lattice_of(p)), packed_order(lattice_of(p))
-        found = packed.sample(2)
+        found = walker.sample(2)
         monkeypatch.undo()
         for sample in range(2):
             for site in order:
@@ -156,7 +157,7 @@ def test_packed_sweeps_match_a_plain_loop(monkeypatch, values, sizes):
                 spins[site] *= -1 if rule(cost if p.acceptance == "barker" else max(cost, 0)) else 1
             energy = -sum(spins[i] * spins[others].sum() for i, others in enumerate(around)) / 2
             assert (found["E"][sample], found["M"][sample]) == (energy, spins.sum()), L
-        assert (packed.arrays[0].ravel() == spins).all(), L
+        assert (walker.arrays[0].ravel() == spins).all(), L
 
 
 def sweep_matrix(p):

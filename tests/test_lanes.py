@@ -10,7 +10,8 @@ from sweep import exact
 from sweep.kernels import chance, counted
 from sweep.lattices.lattice import Lattice
 from sweep.lattices.parameters import couplings_of, lattice_of
-from sweep.models import bundle, magnet_chain, magnet_tables
+from sweep.models import bundle
+from sweep.models.magnets import neighbour_tables, sampler
 from sweep.models.potts import potts
 from sweep.models.protocol import Named
 from tests.helpers import chain
@@ -77,13 +78,13 @@ def test_shared_rows_give_every_site_its_own_neighbours(name, boundary, L):
     lattice = Lattice.named(name, L, boundary)
     couplings, sites = np.arange(len(lattice.cell.bonds)) + 1.0, np.arange(lattice.sites)[:, None]
     table, (other, kind, sign, _) = (
-        magnet_tables.neighbours(lattice, couplings),
+        neighbour_tables.neighbours(lattice, couplings),
         lattice.neighbour_table,
     )
     entries = table.rows[:, None] + np.arange(lattice.coordination)
     assert np.array_equal(sites + table.strides[entries], np.where(sign, other, sites))
     assert np.array_equal(table.couplings[entries], couplings[kind] * sign)
-    assert np.array_equal(np.sort(magnet_tables.sweep_order(lattice)), sites[:, 0])
+    assert np.array_equal(np.sort(neighbour_tables.sweep_order(lattice)), sites[:, 0])
 
 
 @numba.njit
@@ -130,5 +131,5 @@ def test_sure_moves_in_a_fixed_order_do_not_run_in_cycles(beta):
 
 
 def test_chains_of_a_large_lattice_run_alone():
-    assert magnet_chain.bundle_key(potts.at({"q": 3, "L": 1024, "beta": 1.0})) is not None
-    assert magnet_chain.bundle_key(potts.at({"q": 3, "L": 2048, "beta": 1.0})) is None
+    assert sampler.bundle_key(potts.at({"q": 3, "L": 1024, "beta": 1.0})) is not None
+    assert sampler.bundle_key(potts.at({"q": 3, "L": 2048, "beta": 1.0})) is None

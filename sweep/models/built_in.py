@@ -1,10 +1,11 @@
 """The built-in models, by name."""
 
-from sweep.models import finite, gas, gaussian, ising, potts, vectors
-from sweep.models.correlations import with_correlations
+from sweep.models import finite, gas, gaussian, potts, vectors
+from sweep.models.ising.model import ising
+from sweep.models.magnets.correlations import with_correlations
 
 _ALL = (
-    *map(with_correlations, (ising.ising, potts.potts, vectors.xy, vectors.heisenberg)),
+    *map(with_correlations, (ising, potts.potts, vectors.xy, vectors.heisenberg)),
     gas.gas,
     gaussian.gaussian,
     finite.two_spin,

@@ -7,10 +7,10 @@ from annotated_types import Interval
 from numpy.typing import NDArray
 
 from sweep.lattices.parameters import lattice_of
-from sweep.models.cold_starts import ordered_colours
-from sweep.models.magnet import magnet_model
+from sweep.models.magnets.cold_starts import ordered_colours
+from sweep.models.magnets.model import magnet_model
+from sweep.models.magnets.spin import Spin
 from sweep.models.protocol import Parameter, Parameters
-from sweep.models.spin import Spin
 
 
 def _hot(p: Parameters, rng: np.random.Generator) -> NDArray[np.uint8]:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.lattices.parameters import lattice_of
-from sweep.models.cold_starts import ordered_vectors
-from sweep.models.magnet import magnet_model
+from sweep.models.magnets.cold_starts import ordered_vectors
+from sweep.models.magnets.model import magnet_model
+from sweep.models.magnets.spin import Spin
 from sweep.models.protocol import Model, Parameter, Parameters
-from sweep.models.spin import Spin
 
 _UPDATES = Literal["metropolis", "overrelaxed", "random-site", "wolff", "swendsen-wang"]
 

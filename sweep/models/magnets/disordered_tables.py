@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.kernels.spins import Neighbours
+from sweep.lattices.lattice import BondList, Lattice
 from sweep.lattices.parameters import lattice_of
-from sweep.models import glass_tables, magnet_disorder, magnet_tables
+from sweep.models.magnets import disorder, neighbour_tables
+from sweep.models.magnets.spin import Spin
 from sweep.models.protocol import Parameters
-from sweep.models.spin import Spin
 
 
 class Sites(NamedTuple):
@@ -42,14 +43,28 @@ class Tables(NamedTuple):
     order: NDArray[np.int32]
 
 
+def bonds_by_site(lattice: Lattice, bonds: BondList) -> tuple[NDArray[np.uint32], ...]:
+    """The neighbours [site, direction], and the numbers of the bonds to them.
+
+    A missing neighbour is the site after the last, and so is its bond.
+    """
+    count, shape = len(bonds.i), (lattice.sites, lattice.coordination)
+    here, there = np.r_[bonds.i, bonds.j], np.r_[bonds.j, bonds.i]
+    by_site = np.argsort(here, kind="stable")
+    real = np.arange(lattice.coordination) < np.bincount(here, minlength=lattice.sites)[:, None]
+    others, numbers = np.full(shape, lattice.sites, np.uint32), np.full(shape, count, np.uint32)
+    others[real], numbers[real] = there[by_site], by_site % count
+    return others, numbers
+
+
 def tables(spin: Spin, p: Parameters) -> Tables:
     """Those of the realization `p.realization`."""
     lattice = lattice_of(p)
     bonds = lattice.bond_list
-    one = magnet_disorder.quenched(spin, p, p.realization, bonds)
+    one = disorder.quenched(spin, p, p.realization, bonds)
     occupied = np.flatnonzero(one.occupied)
     number, here = np.cumsum(np.r_[one.occupied, False]) - 1, np.arange(len(occupied))[:, None]
-    others, which = (rows[occupied] for rows in glass_tables.bonds_by_site(lattice, bonds))
+    others, which = (rows[occupied] for rows in bonds_by_site(lattice, bonds))
     couplings = np.r_[one.couplings, 0.0][which]
     strides = np.where(couplings != 0, number[others] - here, 0)
 
@@ -58,11 +73,11 @@ def tables(spin: Spin, p: Parameters) -> Tables:
     fixed = np.arange(kinds) if spin.colours else np.eye(spin.components)[:kinds].ravel()
     strides = np.c_[strides, len(occupied) + np.arange(kinds) - here]
 
-    length, order = strides.shape[1], magnet_tables.sweep_order(lattice)
+    length, order = strides.shape[1], neighbour_tables.sweep_order(lattice)
     rows = (length * here.ravel()).astype(np.int32)
     return Tables(
         Sites(occupied, fixed),
-        magnet_tables.table(rows, strides, np.c_[couplings, fields], length),
-        magnet_tables.table(rows, strides, np.c_[couplings / 2, fields], length),
+        neighbour_tables.table(rows, strides, np.c_[couplings, fields], length),
+        neighbour_tables.table(rows, strides, np.c_[couplings / 2, fields], length),
         number[order[one.occupied[order]]].astype(np.int32),
     )

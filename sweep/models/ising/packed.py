@@ -13,7 +13,7 @@ from sweep.kernels.packed import CASES, Coins, Rule
 from sweep.kernels.packed_loop import Measured, Sitewise, packed_loop
 from sweep.kernels.simd import Words, aligned, scratch
 from sweep.lattices.lattice import Lattice
-from sweep.models.odds import Couplings
+from sweep.models.magnets.odds import Couplings
 from sweep.models.protocol import Named
 
 

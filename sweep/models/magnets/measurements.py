@@ -8,10 +8,10 @@ import numpy as np
 from sweep.lattices.order import length_unit
 from sweep.lattices.parameters import lattice_of
 from sweep.models.common import ACCEPTANCE_RATE, ACCEPTED
-from sweep.models.magnet_disorder import has_symmetric_bonds
-from sweep.models.magnet_order import is_staggered
+from sweep.models.magnets.disorder import has_symmetric_bonds
+from sweep.models.magnets.ordering import is_staggered
+from sweep.models.magnets.spin import Spin
 from sweep.models.protocol import Named, Parameters, Result, Series, mean_of
-from sweep.models.spin import Spin
 
 _TWIST = {
     "stiffness": Series("Σ J d² sᵢ·sⱼ, with d a bond's extent along an axis", "energy"),

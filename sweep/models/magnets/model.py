@@ -10,11 +10,11 @@ from sweep.lattices import order
 from sweep.lattices import parameters as crystal
 from sweep.lattices.cells import SHELL_COUPLINGS
 from sweep.lattices.parameters import couplings_of, lattice_of
-from sweep.models import magnet_chain, magnet_disorder, magnet_results
 from sweep.models.common import BETA
-from sweep.models.magnet_disorder import has_random_signs
+from sweep.models.magnets import disorder, measurements, sampler
+from sweep.models.magnets.disorder import has_random_signs
+from sweep.models.magnets.spin import Spin
 from sweep.models.protocol import Model, Parameter, Parameters
-from sweep.models.spin import Spin
 
 CLUSTER_UPDATES = ("wolff", "swendsen-wang")
 
@@ -33,7 +33,7 @@ PARAMETERS = {
     "J2": Parameter(float, 0.0, "coupling J₂", "energy"),
     "J3": Parameter(float, 0.0, "coupling J₃", "energy"),
     "field": Parameter(float, 0.0, "field h", "energy"),
-    **magnet_disorder.PARAMETERS,
+    **disorder.PARAMETERS,
 }
 # Names that a workflow or some magnet uses for something else.
 _NOT_COUPLINGS = {
@@ -69,22 +69,22 @@ def magnet_model(spin: Spin, **parameters: Parameter) -> Model:
         name=spin.name,
         parameters={**PARAMETERS, **parameters},
         more_parameters=named_couplings,
-        start=functools.partial(magnet_chain.start, spin),
-        bundle_key=magnet_chain.bundle_key,
-        advance_bundle=functools.partial(magnet_chain.advance, spin),
-        series=functools.partial(magnet_results.series, spin),
-        observables=functools.partial(magnet_results.observables, spin),
-        results=functools.partial(magnet_results.results, spin),
-        hamiltonian=functools.partial(magnet_results.hamiltonian, spin),
-        is_disordered=magnet_disorder.is_disordered,
-        symmetric_bonds=magnet_disorder.has_symmetric_bonds,
-        couplings=functools.partial(magnet_disorder.variables, spin),
+        start=functools.partial(sampler.start, spin),
+        bundle_key=sampler.bundle_key,
+        advance_bundle=functools.partial(sampler.advance, spin),
+        series=functools.partial(measurements.series, spin),
+        observables=functools.partial(measurements.observables, spin),
+        results=functools.partial(measurements.results, spin),
+        hamiltonian=functools.partial(measurements.hamiltonian, spin),
+        is_disordered=disorder.is_disordered,
+        symmetric_bonds=disorder.has_symmetric_bonds,
+        couplings=functools.partial(disorder.variables, spin),
         travelling=1,
         check=functools.partial(_check, spin),
         describe=functools.partial(_describe, spin),
         hint=functools.partial(_hint, spin),
-        work=magnet_results.size_of,
-        stream=lambda p: 2 if spin.continuous or p.update in magnet_chain.IN_ORDER else 1,
+        work=measurements.size_of,
+        stream=lambda p: 2 if spin.continuous or p.update in sampler.IN_ORDER else 1,
     )
 
 
@@ -95,14 +95,12 @@ def _describe(spin: Spin, p: Parameters) -> str:
         product, last = "sᵢ·sⱼ", "ʸ" if spin.components == 2 else "ᶻ"
         single = f" - field Σ sᵢˣ - anisotropy Σ (sᵢ{last})²"
     energy = f"H = -Σ J {product}{single}, with each bond counted once"
-    return "\n  ".join(
-        [crystal.describe(p), energy, *magnet_disorder.describe(p), *order.describe(p)]
-    )
+    return "\n  ".join([crystal.describe(p), energy, *disorder.describe(p), *order.describe(p)])
 
 
 def _check(spin: Spin, p: Parameters) -> None:
     crystal.check(p)
-    magnet_disorder.check(p)
+    disorder.check(p)
     boundaries = lattice_of(p).boundaries
     if spin.colours and "antiperiodic" in boundaries:
         raise ValueError("boundary: 'antiperiodic' turns spins over, and a colour has no opposite")
@@ -112,7 +110,7 @@ def _check(spin: Spin, p: Parameters) -> None:
     if p.correlation_length:
         if "periodic" not in boundaries or "antiperiodic" in boundaries:
             raise ValueError("correlation_length: it needs periodic boundaries")
-        if (spin.continuous or p.field) and not magnet_results.has_length(spin, p):
+        if (spin.continuous or p.field) and not measurements.has_length(spin, p):
             raise ValueError(
                 "correlation_length: with symmetric bonds only the overlap has one, "
                 "which needs Ising spins in no field"

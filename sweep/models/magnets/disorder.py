@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from sweep.lattices import disorder
 from sweep.lattices.lattice import BondList
 from sweep.lattices.parameters import couplings_of, lattice_of
+from sweep.models.magnets.spin import Spin
 from sweep.models.protocol import Parameter, Parameters
 from sweep.models.seeding import realization_generator
-from sweep.models.spin import Spin
 
 _EVEN = 0.5
 # A ±J model with z neighbours is a ferromagnet where (z - 1)(2p - 1)² passes about this. It is 1 on

@@ -17,7 +17,8 @@ from sweep.kernels.bits import DIGITS, Graph
 from sweep.kernels.measure import WAVE_SCALE
 from sweep.kernels.simd import BITS, LANES, Words, aligned, load, store
 from sweep.lattices.lattice import BondList, Lattice
-from sweep.models.odds import Couplings
+from sweep.models.magnets.disordered_tables import bonds_by_site
+from sweep.models.magnets.odds import Couplings
 
 _FAIR = Decimal("0.5")
 _STRETCH = 256  # sites that a sweep finishes while they are in the CPU's cache
@@ -95,20 +96,6 @@ def sweep_order(lattice: Lattice) -> NDArray[np.intp]:
     """Alternate sites first, which are seldom neighbours, so that the CPU works on several."""
     parity = np.ravel(sum(lattice.coordinates(), np.int32(0)) % 2)
     return np.lexsort((parity, np.arange(lattice.sites) // _STRETCH))
-
-
-def bonds_by_site(lattice: Lattice, bonds: BondList) -> tuple[NDArray[np.uint32], ...]:
-    """The neighbours [site, direction], and the numbers of the bonds to them.
-
-    A missing neighbour is the site after the last, and so is its bond.
-    """
-    count, shape = len(bonds.i), (lattice.sites, lattice.coordination)
-    here, there = np.r_[bonds.i, bonds.j], np.r_[bonds.j, bonds.i]
-    by_site = np.argsort(here, kind="stable")
-    real = np.arange(lattice.coordination) < np.bincount(here, minlength=lattice.sites)[:, None]
-    others, numbers = np.full(shape, lattice.sites, np.uint32), np.full(shape, count, np.uint32)
-    others[real], numbers[real] = there[by_site], by_site % count
-    return others, numbers
 
 
 def graph(lattice: Lattice, bonds: BondList, site_size: int, bond_size: int) -> Graph:

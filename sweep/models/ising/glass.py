@@ -22,12 +22,14 @@ from sweep.kernels.random import streams
 from sweep.kernels.real_bonds import RealBonds
 from sweep.kernels.simd import BITS, LANES, Words, aligned
 from sweep.lattices.parameters import couplings_of, lattice_of
-from sweep.models import glass_tables, magnet_disorder, magnet_order, tempering
+from sweep.models import tempering
 from sweep.models.ensembles import OVERLAP_BINS, OVERLAPS, Block
-from sweep.models.glass_tables import Layout
-from sweep.models.odds import Couplings
+from sweep.models.ising import glass_tables
+from sweep.models.ising.glass_tables import Layout
+from sweep.models.magnets import disorder, ordering
+from sweep.models.magnets.odds import Couplings
+from sweep.models.magnets.spin import Spin
 from sweep.models.protocol import Model, Parameters
-from sweep.models.spin import Spin
 from sweep.models.tempering import Sums
 
 # In lanes, a block has enough walkers to be worth a job and its files, and few more.
@@ -36,7 +38,7 @@ _WALKERS_IN_LANES, _FEWEST_IN_LANES = 64, 16
 
 def serves(p: Parameters) -> bool:
     """Whether this loop can run a point. Other updates visit each walker's sites differently."""
-    return magnet_disorder.is_disordered(p) and bool(p.update == "metropolis")
+    return disorder.is_disordered(p) and bool(p.update == "metropolis")
 
 
 def fits_in_bits(p: Parameters) -> bool:
@@ -150,7 +152,7 @@ class GlassEnsemble:
         self._fields = _in_groups(groups, lattice.sites * bool(p.field))
         self._vacant, self._links, self._all_up = [], [], np.empty(layout.realizations)
         for k, realization in enumerate(self.block.realizations):
-            one = magnet_disorder.quenched(spin, p, realization, self.bond_list)
+            one = disorder.quenched(spin, p, realization, self.bond_list)
             if self.in_bits:
                 layout.mark(self._bonds.negative, k, one.couplings < 0)
             else:
@@ -172,9 +174,9 @@ class GlassEnsemble:
         has_length = "S" in self.model.observables_at(p)
         weights = (
             np.full((1, sites), WAVE_SCALE, np.int32),
-            magnet_order.order_waves(p),
-            magnet_order.structure_waves(p._replace(correlation_length=has_length)),
-            magnet_order.structure_waves(p, uniform=True),
+            ordering.order_waves(p),
+            ordering.structure_waves(p._replace(correlation_length=has_length)),
+            ordering.structure_waves(p, uniform=True),
         )
         uniform, order, structure, of_overlap = (
             glass_tables.waves(layout, one, self._vacant) for one in weights

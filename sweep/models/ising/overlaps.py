@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from sweep.kernels.measure import WAVE_SCALE
 from sweep.lattices.order import length_unit
 from sweep.lattices.parameters import lattice_of
-from sweep.models.magnet_disorder import REALIZATIONS_KEPT, is_disordered, quenched
-from sweep.models.magnet_order import structure_waves
+from sweep.models.magnets.disorder import REALIZATIONS_KEPT, is_disordered, quenched
+from sweep.models.magnets.ordering import structure_waves
+from sweep.models.magnets.spin import Spin
 from sweep.models.protocol import Named, Parameters, Result, mean_of
-from sweep.models.spin import Spin
 
 
 def pair_series(p: Parameters) -> list[str]:

@@ -20,12 +20,12 @@ from sweep.kernels.random import streams
 from sweep.kernels.simd import LANES, Words
 from sweep.kernels.spins import Magnet
 from sweep.lattices.parameters import couplings_of, lattice_of
-from sweep.models import disordered_tables, magnet_order, magnet_tables
-from sweep.models.disordered_tables import ALL_SITES, Sites
-from sweep.models.magnet_disorder import REALIZATIONS_KEPT, is_disordered
-from sweep.models.odds import Couplings
+from sweep.models.magnets import disordered_tables, neighbour_tables, ordering
+from sweep.models.magnets.disorder import REALIZATIONS_KEPT, is_disordered
+from sweep.models.magnets.disordered_tables import ALL_SITES, Sites
+from sweep.models.magnets.odds import Couplings
+from sweep.models.magnets.spin import Spin
 from sweep.models.protocol import Named, Parameters, Walker
-from sweep.models.spin import Spin
 
 #: The updates that visit the sites in a fixed order, which chains can do side by side.
 IN_ORDER = ("metropolis", "overrelaxed", "wolff")
@@ -167,26 +167,27 @@ def _record(spin: Spin, magnet: Magnet, walkers: Sequence[Walker], sums: Sums, e
 def _tables(spin: Spin, p: Parameters) -> tuple[Magnet, Probes, Sites]:
     lattice, couplings = lattice_of(p), couplings_of(p)
     magnet = Magnet(
-        magnet_tables.neighbours(lattice, couplings),
-        magnet_tables.sweep_order(lattice),
+        neighbour_tables.neighbours(lattice, couplings),
+        neighbour_tables.sweep_order(lattice),
         field=float(p.field),
         anisotropy=float(p.anisotropy) if spin.continuous else 0.0,
         q=p.q if spin.colours else 1,
         barker=getattr(p, "acceptance", None) == "barker",
         counted=_is_counted(spin, p),
     )
-    bonds = magnet_tables.bonds(
+    bonds = neighbour_tables.bonds(
         lattice, np.ones_like(couplings) if spin.counts_bonds(p) else couplings
     )
     axes: Any = lattice.displacements.T if getattr(p, "helicity", False) else []
     currents = [
-        magnet_tables.bonds(lattice, couplings * along, directed=True).couplings for along in axes
+        neighbour_tables.bonds(lattice, couplings * along, directed=True).couplings
+        for along in axes
     ]
     probes = Probes(
         bonds,
-        magnet_order.order_waves(p),
-        magnet_order.structure_waves(p),
-        stiffness=magnet_tables.bonds(lattice, couplings * lattice.cell.lengths**2).couplings,
+        ordering.order_waves(p),
+        ordering.structure_waves(p),
+        stiffness=neighbour_tables.bonds(lattice, couplings * lattice.cell.lengths**2).couplings,
         currents=np.reshape(currents, (len(currents), len(bonds.couplings))),
     )
     return magnet, probes, ALL_SITES

@@ -16,12 +16,13 @@ from sweep.kernels.packed_loop import Sitewise
 from sweep.kernels.spins import Neighbours
 from sweep.lattices.lattice import Lattice
 from sweep.lattices.parameters import lattice_of
-from sweep.models import magnet_chain, magnet_order, magnet_tables, packed_ising
-from sweep.models.magnet import CLUSTER_UPDATES
-from sweep.models.magnet_chain import State
-from sweep.models.odds import Couplings
+from sweep.models.ising import packed
+from sweep.models.magnets import neighbour_tables, ordering, sampler
+from sweep.models.magnets.model import CLUSTER_UPDATES
+from sweep.models.magnets.odds import Couplings
+from sweep.models.magnets.sampler import State
+from sweep.models.magnets.spin import Spin
 from sweep.models.protocol import Named, Parameters
-from sweep.models.spin import Spin
 
 # A Wolff sweep has 2L packed sweeps, up to this many. They take less time than the clusters do,
 # and gave the most effective samples.
@@ -43,16 +44,14 @@ def advance(arrays: tuple[NDArray[Any], ...], p: Parameters, every: int, out: Na
     """Fill `out`, and return the number of spins that Wolff clusters flipped."""
     state, flip_coins, lattice = State(*arrays[:-1]), arrays[-1], lattice_of(p)
     if p.update == "metropolis" and not p.correlation_length:
-        return packed_ising.advance(
-            state.spins.ravel(), flip_coins, lattice, _couplings(p), every, out
-        )
+        return packed.advance(state.spins.ravel(), flip_coins, lattice, _couplings(p), every, out)
     up, flipped = (state.spins.ravel() > 0).view(np.uint8), 0
     if _is_gauged(p):
         up ^= lattice.parity().ravel()
         out = Named(out, M=out.M_staggered, M_staggered=out.M)
-    if p.update in magnet_chain.IN_ORDER:
+    if p.update in sampler.IN_ORDER:
         steps = _sitewise(state, p)
-        flipped = packed_ising.advance(up, flip_coins, lattice, _couplings(p), every, out, steps)
+        flipped = packed.advance(up, flip_coins, lattice, _couplings(p), every, out, steps)
     else:
         _site_by_site(up, state, p, every, out)
     if _is_gauged(p):
@@ -107,7 +106,7 @@ def _site_by_site(
 @functools.lru_cache(maxsize=2)
 def _neighbours(lattice: Lattice) -> Neighbours:
     """A byte for each site's row stays in the CPU's cache where four would not."""
-    table = magnet_tables.neighbours(lattice, np.ones(len(lattice.cell.bonds)), np.uint8)
+    table = neighbour_tables.neighbours(lattice, np.ones(len(lattice.cell.bonds)), np.uint8)
     return table._replace(unrolled=(0,) * table.length)
 
 
@@ -122,19 +121,17 @@ def _flip_tables(lattice: Lattice, couplings: Couplings) -> tuple[Any, Any]:
 
 @functools.lru_cache(maxsize=2)
 def _waves(p: Parameters) -> NDArray[np.int32]:
-    return magnet_order.structure_waves(p, uniform=_is_gauged(p))
+    return ordering.structure_waves(p, uniform=_is_gauged(p))
 
 
 def _state(spins: Any, p: Parameters, rng: np.random.Generator, clusters: int) -> tuple[Any, ...]:
-    state = magnet_chain.new_state(spins, rng, clusters)
-    return *state, packed_ising.new_coins(lattice_of(p), _couplings(p), rng)
+    state = sampler.new_state(spins, rng, clusters)
+    return *state, packed.new_coins(lattice_of(p), _couplings(p), rng)
 
 
 @functools.lru_cache(maxsize=256)
 def _clusters(spin: Spin, p: Parameters) -> int:
     p = p._replace(correlation_length=False)
-    arrays = _state(spin.cold(p), p, magnet_chain.pilot_generator(), 1)
+    arrays = _state(spin.cold(p), p, sampler.pilot_generator(), 1)
     out = Named({name: np.empty(1, np.int32) for name in ("E", "M", "M_staggered")})
-    return magnet_chain.clusters_per_sweep(
-        p, State(*arrays[:-1]), lambda: advance(arrays, p, 1, out)
-    )
+    return sampler.clusters_per_sweep(p, State(*arrays[:-1]), lambda: advance(arrays, p, 1, out))

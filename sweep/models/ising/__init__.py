@@ -1,0 +1,1 @@
+"""The Ising model: a magnet with faster kernels of its own. `model.py` chooses among them."""
