@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.crossed import Crossed, choose, order_parameter
-from sweep.analysis.curves import Others, curves
+from sweep.analysis.curves import Line, Others, lines
 from sweep.analysis.reading_jobs import find_model
 from sweep.errors import InputError
 from sweep.execution.where import compute_on
@@ -65,7 +65,7 @@ def critical(
     model, manifest = find_model(opened, workflow), opened.manifest
     crossed, sizes = choose(manifest, model, of), sizes_of(manifest, L)
     with compute_on(**where) as place:
-        found = from_curves(manifest, crossed, sizes, curves(opened, model, None, place))
+        found = from_curves(manifest, crossed, sizes, lines(opened, model, None, place))
     return found.assign_attrs(datasets.choices(opened))
 
 
@@ -123,7 +123,7 @@ def from_curves(
     manifest: Manifest,
     crossed: Crossed,
     sizes: list[Any],
-    found: Mapping[Others, Mapping[str, Curve]],
+    found: Mapping[Others, Line],
 ) -> xr.Dataset:
     """The dataset of `critical`."""
     size, axes = manifest.size, {n: sorted(v) for n, v in manifest.axes.items() if n != "beta"}
@@ -136,7 +136,8 @@ def from_curves(
     limits = np.full((3, *shape), np.nan)
     for at in np.ndindex(shape):
         fixed = {name: values[k] for (name, values), k in zip(outer.items(), at, strict=True)}
-        by_size = {L: found.get(tuple((fixed | {size: L})[n] for n in axes), {}) for L in sizes}
+        along = {L: found.get(tuple((fixed | {size: L})[n] for n in axes), Line()) for L in sizes}
+        by_size = {L: line.curves for L, line in along.items()}
         replicas, advice[at] = _analyse(manifest, crossed, by_size)
         for k, L in enumerate(sizes):
             for name, values in replicas[L].items():

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from sweep.execution.where import Where
 from sweep.models.protocol import Model
 from sweep.statistics import reweighting
 from sweep.statistics.binning import BLOCK, Floats
-from sweep.statistics.reweighting import Histogram, HistogramBuilder
+from sweep.statistics.reweighting import Density, Histogram, HistogramBuilder
 from sweep.statistics.scaling import Curve
 from sweep.store.chunks import StoredChain
 from sweep.store.manifest import ChainName, Point
@@ -27,6 +27,14 @@ from sweep.workflow.printing import prints_to_stderr
 
 #: The values of all axes but β.
 Others = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Line:
+    """What is known along β, at fixed values of the other axes."""
+
+    curves: dict[str, Curve] = field(default_factory=dict)  # by result
+    densities: Sequence[Density] = ()  # from warm to cool; none with disorder
 
 
 @dataclass(frozen=True)
@@ -92,7 +100,7 @@ class Reweight:
     def parts(self) -> Sequence[Collect]:
         return self.points if self.seconds > 0.2 * len(self.points) else ()
 
-    def run(self, context: Context, deadline: float, *parts: Histogram) -> dict[str, Curve]:
+    def run(self, context: Context, deadline: float, *parts: Histogram) -> Line:
         runs = parts or [point.run(context, deadline) for point in self.points]
         betas = reweighting.natural_grid(runs) if self.betas is None else self.betas
         thermal = Thermal(context.model, context.parameters(self.points[0].point))
@@ -112,7 +120,7 @@ class Reweight:
             for name, curve in _curves(thermal, names, used, betas).items():
                 factors = [point.widening.get(name, 1.0) for point in points]
                 found[name] = _widened(curve, [run.beta for run in used], factors)
-        return found
+        return Line(found, reweighting.densities(runs))
 
 
 def _curves(
@@ -134,12 +142,10 @@ def _widened(curve: Curve, betas: Sequence[float], factors: Sequence[float]) -> 
 
 
 @prints_to_stderr()
-def curves(
-    store: Store, model: Model, betas: Floats | None, where: Where
-) -> dict[Others, dict[str, Curve]]:
+def lines(store: Store, model: Model, betas: Floats | None, where: Where) -> dict[Others, Line]:
     """Every result's curve, at `betas` or else on a fine grid. Only `ok` points go in."""
     if store.manifest.blocks:
-        return measured_curves(store)
+        return {others: Line(found) for others, found in measured_curves(store).items()}
     manifest, groups = store.manifest, defaultdict(list)
     for key, record in store.records.items():
         point = manifest.point(key)

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from annotated_types import Ge
 
-from sweep.analysis.curves import curves
+from sweep.analysis.curves import lines
 from sweep.analysis.reading_jobs import find_model
 from sweep.errors import InputError
 from sweep.execution.where import compute_on
@@ -53,7 +53,8 @@ def reweight(
             "realization, and only their means are kept; run the values of beta that you need"
         )
     with compute_on(**where) as place:
-        found = curves(opened, find_model(opened, workflow), np.array(betas), place)
+        made = lines(opened, find_model(opened, workflow), np.array(betas), place)
+    found = {values: line.curves for values, line in made.items()}
 
     manifest = opened.manifest
     others = {name: sorted(values) for name, values in manifest.axes.items() if name != "beta"}

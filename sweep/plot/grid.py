@@ -10,6 +10,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullFormatter
 
+from sweep.analysis.curves import Line
 from sweep.plot import style
 from sweep.plot.study import Shown, Study, opened
 from sweep.statistics.scaling import error
@@ -88,7 +89,7 @@ def reweighted(
     study: Study, name: str, at: Mapping[str, Any], betas: Any = None
 ) -> tuple[Any, Any, Any] | None:
     """β, a result and its error at these values of the other axes; by default on a fine grid."""
-    if not (curve := study.curves.get(tuple(at.values()), {}).get(name)):
+    if not (curve := study.lines.get(tuple(at.values()), Line()).curves.get(name)):
         return None
     if betas is None:
         nodes = np.arange(len(curve.betas))

@@ -10,8 +10,7 @@ import xarray as xr
 
 from sweep.analysis import critical_point
 from sweep.analysis.crossed import choose
-from sweep.analysis.curves import Others, curves
-from sweep.analysis.disorder_curves import measured_curves
+from sweep.analysis.curves import Line, Others, lines
 from sweep.analysis.reading_jobs import find_model, gather
 from sweep.errors import InputError, suggestion
 from sweep.execution.where import compute_on
@@ -19,7 +18,6 @@ from sweep.lattices.lattice import Lattice
 from sweep.lattices.parameters import lattice_of
 from sweep.models.protocol import Model, Parameters
 from sweep.statistics.binning import MOST_BINS, Binned
-from sweep.statistics.scaling import Curve
 from sweep.store import datasets
 from sweep.store.arrays import ArrayResult, read_arrays
 from sweep.store.manifest import ChainName, Point
@@ -101,18 +99,15 @@ class Study:
         return name or next(iter(self.manifest.results))
 
     @cached_property
-    def curves(self) -> dict[Others, dict[str, Curve]]:
+    def lines(self) -> dict[Others, Line]:
         """The curves along β: with disorder, splines; else reweighted, if the model allows."""
-        if self.manifest.blocks:
-            return measured_curves(self.store)
         points = (self.manifest.point(key).along for key, _ in self.store.records.items())
-        if "beta" not in self.axes or not all(
-            can_reweight(self.model, self.parameters(along)) for along in points
-        ):
+        thermal = (can_reweight(self.model, self.parameters(along)) for along in points)
+        if "beta" not in self.axes or not (self.manifest.blocks or all(thermal)):
             return {}
         with compute_on(**self._where) as place:
             try:
-                return curves(self.store, self.model, None, place)
+                return lines(self.store, self.model, None, place)
             except InputError as refusal:
                 warnings.warn(f"there are no reweighted curves: {refusal}", stacklevel=2)
                 return {}
@@ -124,9 +119,7 @@ class Study:
             asked = choose(self.manifest, self.model), critical_point.sizes_of(self.manifest)
         except InputError:
             return None
-        return (
-            critical_point.from_curves(self.manifest, *asked, self.curves) if self.curves else None
-        )
+        return critical_point.from_curves(self.manifest, *asked, self.lines) if self.lines else None
 
     def chains(self, point: Point) -> list[ChainName]:
         """A point's first few chains."""

@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from sweep.errors import SweepError
+from sweep.statistics import levels
 from sweep.statistics.binning import Columns, Floats
 
 BLOCKS = 64  # of consecutive samples; replica j leaves out block j of every run
@@ -20,6 +22,7 @@ MIN_SUPPORT = 30  # independent samples that must carry the largest weights
 
 _PER_SIGMA, _SIGMAS = 64, 16
 _BINS = 2 * _PER_SIGMA * _SIGMAS + 1
+_POOLED_PER_SIGMA = 16  # so that a bin of a `Density` spans four of any run's own
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,21 @@ class Histogram:
     @property
     def spread(self) -> float:
         return float(np.sqrt(np.average((self.energies - self.mean) ** 2, weights=self.counts)))
+
+
+@dataclass(frozen=True)
+class Density:
+    """The density of states over a group of runs whose energies overlap.
+
+    At any β near the runs, P(bin) is proportional to exp(`log_weights` - β `energies`). The bins
+    are equally wide, and span a whole number of levels if H is discrete. An energy between the
+    centres of two bins is shared by both, so that P does not ripple.
+    """
+
+    energies: Floats  # [bin]: the mean total H, ascending
+    log_weights: Floats  # [replica, bin]; -inf where empty
+    counts: Floats  # [bin]: independent samples seen
+    betas: Floats  # [run], ascending
 
 
 class HistogramBuilder:
@@ -79,6 +97,33 @@ def reweight(runs: Sequence[Histogram], betas: Floats, observables: int) -> Floa
         better = support > best
         means[:, :, better], best[better] = found[:, :, better], support[better]
     return means
+
+
+def densities(runs: Sequence[Histogram]) -> list[Density]:
+    """One for each group of runs whose energies overlap, from warm to cool."""
+    return [_density(group) for group in _overlapping(sorted(runs, key=lambda run: run.beta))]
+
+
+@np.errstate(all="ignore")
+def _density(runs: Sequence[Histogram]) -> Density:
+    origin = runs[len(runs) // 2].mean
+    energies = np.concatenate([run.energies for run in runs])
+    log_density, corrections = _densities(runs, energies - origin)
+    blocks = np.concatenate([run.sums[:, 0] for run in runs], axis=1)
+    counts = blocks.sum(axis=0)
+
+    width = max(run.spread for run in runs) / _POOLED_PER_SIGMA or 1.0
+    if step := levels.spacing(energies):
+        width = step * np.ceil(width / step)
+    below, above = np.divmod(np.round((energies - energies.min()) / width, 6), 1)
+    at = np.r_[below, below + 1].astype(np.intp), np.tile(np.arange(len(energies)), 2)
+    pool = csr_array((np.r_[1 - above, above], at))  # [bin, the runs' own bin]
+    pool = pool[pool @ counts > 0]
+    centres, order = pool @ (counts * energies) / (pool @ counts), np.argsort(energies)
+    replicas = np.vstack([counts, (counts - blocks) / corrections])
+    sampled = np.interp(centres, energies[order], log_density[order])
+    betas = np.array([run.beta for run in runs])
+    return Density(centres, np.log(pool @ replicas.T).T - sampled, pool @ counts, betas)
 
 
 def natural_grid(runs: Sequence[Histogram]) -> Floats:
