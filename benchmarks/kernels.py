@@ -16,8 +16,9 @@ import sweep
 from benchmarks import peers, probe
 from benchmarks.common import BETA_C, hardware, race, sampler, show
 from sweep.jit import kernel
-from sweep.kernels import coins, recipes
-from sweep.kernels.layout import layout
+from sweep.kernels import coins
+from sweep.kernels.ising import recipes
+from sweep.kernels.ising.layout import layout
 from sweep.kernels.simd import BITS, LANES, aligned
 from sweep.lattices.lattice import Lattice
 from sweep.text import with_error

@@ -98,7 +98,7 @@ def by_type(index: Callable[[Any], int], *versions: Any) -> Callable[..., Any]:
 def _build() -> str:
     """Everything besides its constants that a kernel's machine code depends on."""
     folder = Path(__file__).parent
-    sources = [*sorted(folder.glob("kernels/*.py")), folder / "acceptance.py", Path(__file__)]
+    sources = [*sorted(folder.glob("kernels/**/*.py")), folder / "acceptance.py", Path(__file__)]
     cpu = numba.config.CPU_NAME, numba.config.CPU_FEATURES, llvmlite.binding.get_host_cpu_name()
     features = llvmlite.binding.get_host_cpu_features().flatten()
     text = b"".join(path.read_bytes() for path in sources)

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from sweep import exact
-from sweep.kernels import coins, layout, random, recipes
+from sweep.kernels import coins, random
+from sweep.kernels.ising import layout, recipes
 from sweep.kernels.simd import LANES, aligned
 from sweep.lattices.cells import CLASSIC
 from sweep.lattices.lattice import Lattice

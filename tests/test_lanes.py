@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from sweep import exact
-from sweep.kernels import chance, counted
+from sweep.kernels import chance
+from sweep.kernels.magnets import potts_moves
 from sweep.lattices.lattice import Lattice
 from sweep.lattices.parameters import couplings_of, lattice_of
 from sweep.models import bundle
@@ -101,7 +102,7 @@ def test_the_logarithm_is_exact_and_the_rough_one_keeps_its_bound():
 
 @numba.njit
 def shifts(q):
-    return [counted.shifted_colour(np.uint64(0), np.uint64(word), q) for word in range(4096)]
+    return [potts_moves.shifted_colour(np.uint64(0), np.uint64(word), q) for word in range(4096)]
 
 
 @pytest.mark.parametrize("q", [2, 3, 10, 129, 255])

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweep.jit import kernel
-from sweep.kernels.layout import layout
-from sweep.kernels.packing import pack, unpack
+from sweep.kernels.ising.layout import layout
+from sweep.kernels.ising.packing import pack, unpack
 from sweep.lattices.lattice import Lattice
 
 SIDES = {"chain": 700, "square": 140, "cubic": 20, "honeycomb": 30}

@@ -27,7 +27,8 @@ FIRST_PLANE = 9 * LANES
 PLANE = 3 * LANES
 ALL_PLANES = -1
 _TAIL = FIRST_PLANE + 2 * LANES
-_DIGITS = 64
+DIGITS = 64  # of a probability
+OWN_DIGITS = 8  # those that a site draws for itself; the others come from the tail
 
 
 class Tosser(NamedTuple):
@@ -53,7 +54,7 @@ def digit_changes(probabilities: Sequence[Decimal]) -> Words:
     A coin starts at 0 and turns over at each such digit that its site reaches.
     """
     ratios = (p.as_integer_ratio() for p in probabilities)
-    scaled = [min((top << _DIGITS) // bottom, 2**_DIGITS - 1) for top, bottom in ratios]
+    scaled = [min((top << DIGITS) // bottom, 2**DIGITS - 1) for top, bottom in ratios]
     changes = np.array([p ^ p >> 1 for p in scaled], ">u8")
     return np.negative(np.unpackbits(changes.view(np.uint8)).astype(np.uint64))
 
@@ -106,11 +107,11 @@ def _draw_tail(generator: Any, changes: Words, state: Words, planes: int) -> Any
     unsettled = splat(-1)
     for plane in range(planes):
         store(state, _TAIL + plane * PLANE, splat(0))
-    for digit in range(8, _DIGITS, 4):
+    for digit in range(OWN_DIGITS, DIGITS, 4):
         reached, unsettled, generator = four_bits(generator, unsettled)
         for plane in range(planes):
             at = _TAIL + plane * PLANE
-            tail = _four_digits(load(state, at), reached, changes, plane * _DIGITS + digit)
+            tail = _four_digits(load(state, at), reached, changes, plane * DIGITS + digit)
             store(state, at, tail)
         if not nonzero(unsettled):
             break
@@ -160,7 +161,7 @@ def toss(
     for plane in range(planes):
         if wanted >> plane & 1:
             coins = load(state, _TAIL + plane * PLANE)
-            coins = _horner(coins, fair[4:], changes, plane * _DIGITS + 4)
-            coins = _horner(coins, fair[:4], changes, plane * _DIGITS)
+            coins = _horner(coins, fair[4:], changes, plane * DIGITS + 4)
+            coins = _horner(coins, fair[:4], changes, plane * DIGITS)
             store(state, FIRST_PLANE + plane * PLANE + slot, coins)
     return Tosser(generator, spent | unsettled)

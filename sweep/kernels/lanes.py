@@ -20,7 +20,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from sweep.kernels.simd import LANES, VectorType, scratch
+from sweep.kernels.simd import LANES, VECTOR, emit_copies, emit_data, scratch
 
 #: A number, or one for each lane.
 Lanes = Any
@@ -29,7 +29,7 @@ BYTES = 8 * LANES
 
 _RealsType: Any = type("_RealsType", (types.Type,), {"__module__": __name__})
 _TruthsType: Any = type("_TruthsType", (types.Type,), {"__module__": __name__})
-_REALS, _TRUTHS, _WORDS = _RealsType("Reals"), _TruthsType("Truths"), VectorType("Vector")
+_REALS, _TRUTHS, _WORDS = _RealsType("Reals"), _TruthsType("Truths"), VECTOR
 _ONE_OF = {_REALS: types.float64, _TRUTHS: types.boolean, _WORDS: types.uint64}
 for _class, _element in (_RealsType, ir.DoubleType()), (_TruthsType, ir.IntType(1)):
     register_model(_class)(
@@ -61,13 +61,7 @@ def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any) ->
     """Cast a number, and copy it into every lane if a vector is wanted."""
     if given == wanted or wanted not in _ONE_OF:
         return context.cast(builder, value, given, wanted)
-    return _copies(builder, context.cast(builder, value, given, _ONE_OF[wanted]), LANES)
-
-
-def _copies(builder: Any, one: Any, count: int) -> Any:
-    empty = ir.VectorType(one.type, count)(ir.Undefined)
-    first = builder.insert_element(empty, one, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), count)([0] * count))
+    return emit_copies(builder, context.cast(builder, value, given, _ONE_OF[wanted]), LANES)
 
 
 def _by_component(result: Any, given: Any, wanted: Any, emit: Callable[..., Any]) -> Any:
@@ -161,13 +155,9 @@ def _item_of(array: Any) -> tuple[Any, int, Any]:
     return (kind, count, ir.VectorType(kept, LANES)) if wide else (_ONE_OF[kind], count, kept)
 
 
-def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
-    return context.make_array(kind)(context, builder, array).data
-
-
 def _addresses(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     _, count, kept = _item_of(signature.args[0])
-    data = _data(context, builder, signature.args[0], values[0])
+    data = emit_data(context, builder, signature.args[0], values[0])
     index = context.cast(builder, values[1], signature.args[1], types.int64)
     rows = builder.bitcast(data, ir.ArrayType(kept, count or 1).as_pointer())
     return [builder.gep(rows, [index, index.type(k)]) for k in range(count or 1)]
@@ -206,9 +196,10 @@ def _zeros(_: Any, like: Any) -> Any:
 
 def _matches(_: Any, array: Any, index: Any, byte: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind, data = ir.VectorType(ir.IntType(8), BYTES), _data(context, builder, array, values[0])
+        kind = ir.VectorType(ir.IntType(8), BYTES)
+        data = emit_data(context, builder, array, values[0])
         at = builder.bitcast(builder.gep(data, [values[1]]), kind.as_pointer())
-        wanted = _copies(builder, builder.trunc(values[2], kind.element), BYTES)
+        wanted = emit_copies(builder, builder.trunc(values[2], kind.element), BYTES)
         equal = builder.icmp_unsigned("==", builder.load(at, align=1), wanted)
         return builder.bitcast(builder.zext(equal, kind), context.get_value_type(_WORDS))
 

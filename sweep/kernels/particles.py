@@ -16,13 +16,15 @@ from sweep.kernels.simd import Words
 
 Positions = NDArray[np.float64]  # [axis, particle]
 
+_FEWEST_CELLS = 4  # along an axis: with fewer, the 27 cells around one are the whole box
+
 
 class Box(NamedTuple):
     L: float
     cutoff: float
     beta: float
     step: float
-    cells: int  # along each axis: 1, or at least 4
+    cells: int  # along each axis: 1, or at least `_FEWEST_CELLS`
     ordered: Positions  # scratch: the positions, by cell
     slot: NDArray[np.int64]  # scratch: each particle's place in that order
     cell: NDArray[np.int64]  # scratch: each particle's cell
@@ -32,7 +34,7 @@ class Box(NamedTuple):
 def box(particles: int, L: float, cutoff: float, beta: float, step: float) -> Box:
     """Choose the cells, and set scratch space aside."""
     cells = min(int(L / (cutoff + step)), int(particles ** (1 / 3)))
-    cells = cells if cells >= 4 else 1
+    cells = cells if cells >= _FEWEST_CELLS else 1
     slot, cell = np.empty((2, particles), np.int64)
     first = np.empty(cells**3 + 2, np.int64)
     return Box(L, cutoff, beta, step, cells, np.empty((3, particles)), slot, cell, first)

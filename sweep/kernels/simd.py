@@ -1,6 +1,7 @@
 """A vector of eight 64-bit words for numba, which LLVM maps onto whatever registers the CPU has.
 
 Vectors support ``& | ^ + << >> ~``; an integer on the right stands for eight copies of itself.
+Here a vector is 512 bits. `lanes` builds on this to treat it as eight numbers.
 """
 
 import ctypes
@@ -24,18 +25,18 @@ Vector = Any
 Words = NDArray[np.uint64]
 
 _WORD = ir.IntType(64)
-_VECTOR = ir.VectorType(_WORD, LANES)
+_WORDS = ir.VectorType(_WORD, LANES)
 _BYTE_PAIRS = ir.VectorType(ir.IntType(16), 4 * LANES)
 _FLAGS = ir.VectorType(ir.IntType(1), 4 * LANES)
 
 
-class VectorType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):  # type: ignore[misc]
     """The numba type of a vector."""
 
 
-_vector = VectorType("Vector")
-numba.extending.register_model(VectorType)(
-    lambda manager, kind: numba.extending.models.PrimitiveModel(manager, kind, _VECTOR)
+VECTOR = _VectorType("Vector")
+numba.extending.register_model(_VectorType)(
+    lambda manager, kind: numba.extending.models.PrimitiveModel(manager, kind, _WORDS)
 )
 
 
@@ -53,10 +54,22 @@ def aligned(values: NDArray[Any]) -> Words:
     return out
 
 
+def emit_data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    """LLVM code for the address of an array's first element."""
+    return context.make_array(kind)(context, builder, array).data
+
+
+def emit_copies(builder: Any, one: Any, count: int) -> Any:
+    """LLVM code for a vector of so many copies of a number."""
+    empty = ir.VectorType(one.type, count)(ir.Undefined)
+    first = builder.insert_element(empty, one, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), count)([0] * count))
+
+
 def _operand(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if isinstance(kind, types.Array):
-        return context.make_array(kind)(context, builder, value).data
-    return value if kind == _vector else context.cast(builder, value, kind, types.int64)
+        return emit_data(context, builder, kind, value)
+    return value if kind == VECTOR else context.cast(builder, value, kind, types.int64)
 
 
 def _operation(result: Any, emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -76,20 +89,17 @@ def _operation(result: Any, emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _splat(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
-        return value
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, _WORD(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)([0] * LANES))
+    return value if value.type == _WORDS else emit_copies(builder, value, LANES)
 
 
 def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
-    kind = ir.FunctionType(result, [_VECTOR] * len(operands))
+    kind = ir.FunctionType(result, [_WORDS] * len(operands))
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}i64")
     return builder.call(function, [_splat(builder, operand) for operand in operands])
 
 
 def _address(builder: Any, words: Any, index: Any) -> Any:
-    return builder.bitcast(builder.gep(words, [index]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(words, [index]), _WORDS.as_pointer())
 
 
 def _store(builder: Any, words: Any, index: Any, vector: Any) -> None:
@@ -97,7 +107,7 @@ def _store(builder: Any, words: Any, index: Any, vector: Any) -> None:
 
 
 def _nonzero(builder: Any, vector: Any) -> Any:
-    lanes = builder.bitcast(builder.icmp_unsigned("!=", vector, _VECTOR(None)), ir.IntType(LANES))
+    lanes = builder.bitcast(builder.icmp_unsigned("!=", vector, _WORDS(None)), ir.IntType(LANES))
     return builder.icmp_unsigned("!=", lanes, lanes.type(0))
 
 
@@ -118,27 +128,27 @@ def _even_bytes(builder: Any, vector: Any) -> Any:
 
 def _from_even_bytes(builder: Any, bits: Any) -> Any:
     flags = builder.bitcast(builder.trunc(bits, ir.IntType(_FLAGS.count)), _FLAGS)
-    return builder.bitcast(builder.sext(flags, _BYTE_PAIRS), _VECTOR)
+    return builder.bitcast(builder.sext(flags, _BYTE_PAIRS), _WORDS)
 
 
 def _spread(builder: Any, word: Any) -> Any:
     flags = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
-    return builder.bitcast(builder.zext(flags, ir.VectorType(ir.IntType(8), 64)), _VECTOR)
+    return builder.bitcast(builder.zext(flags, ir.VectorType(ir.IntType(8), 64)), _WORDS)
 
 
-splat = _operation(_vector, _splat)
-load = _operation(_vector, lambda b, words, index: b.load(_address(b, words, index), align=8))
+splat = _operation(VECTOR, _splat)
+load = _operation(VECTOR, lambda b, words, index: b.load(_address(b, words, index), align=8))
 store = _operation(types.void, _store)
 # In each lane, the lower word of (high, low) >> n.
-funnel = _operation(_vector, lambda b, high, low, n: _call(b, "fshr", _VECTOR, high, low, n))
-popcount = _operation(_vector, lambda b, v: _call(b, "ctpop", _VECTOR, v))
+funnel = _operation(VECTOR, lambda b, high, low, n: _call(b, "fshr", _WORDS, high, low, n))
+popcount = _operation(VECTOR, lambda b, v: _call(b, "ctpop", _WORDS, v))
 total = _operation(types.int64, lambda b, v: _call(b, "vector.reduce.add", _WORD, v))
 nonzero = _operation(types.boolean, _nonzero)
 # The lowest bit of every other byte, as an integer; and each bit widened to a pair of bytes.
 even_bytes = _operation(types.int64, _even_bytes)
-from_even_bytes = _operation(_vector, _from_even_bytes)
+from_even_bytes = _operation(VECTOR, _from_even_bytes)
 # Each bit of a word as a byte.
-spread = _operation(_vector, _spread)
+spread = _operation(VECTOR, _spread)
 # Two scalar helpers: `array[i]` of a flat array of counts without a test for a negative index,
 # and the upper word of a 128-bit product.
 item = _operation(types.int64, lambda b, array, i: _widen(b, b.load(b.gep(array, [i]))))
@@ -158,8 +168,8 @@ def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
         right = _operand(context, builder, signature.args[1], values[1])
         return getattr(builder, instruction)(values[0], _splat(builder, right))
 
-    numba.extending.type_callable(symbol)(lambda _: lambda x, y: x if x == _vector else None)
-    numba.extending.lower_builtin(symbol, _vector, types.Any)(generate)
+    numba.extending.type_callable(symbol)(lambda _: lambda x, y: x if x == VECTOR else None)
+    numba.extending.lower_builtin(symbol, VECTOR, types.Any)(generate)
 
 
 for _symbols, _instruction in [
@@ -174,5 +184,5 @@ for _symbols, _instruction in [
         _define_operator(_symbol, _instruction)
 
 numba.extending.overload(operator.invert, jit_options={"forceinline": True})(
-    lambda x: (lambda x: x ^ -1) if x == _vector else None
+    lambda x: (lambda x: x ^ -1) if x == VECTOR else None
 )

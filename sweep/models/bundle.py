@@ -83,7 +83,7 @@ class Chain:
         }
 
     def _measurement(self) -> Sequence[Any]:
-        from sweep.kernels.loop import by_series
+        from sweep.kernels.user_loop import by_series
 
         if self.model.advance or self.model.measure is None:
             raise ProtocolError("with 'advance', dims must give each length, as in {'r': 8}")
@@ -127,7 +127,7 @@ class Chain:
     @functools.cached_property
     def _layout(self) -> tuple[NDArray[np.int64], list[int]]:
         """The series' shapes for the loop, and the columns at which they begin and end."""
-        from sweep.kernels.loop import shape_table
+        from sweep.kernels.user_loop import shape_table
 
         shapes = list(self.shapes.values())
         return shape_table(shapes), [0, *itertools.accumulate(map(math.prod, shapes))]
@@ -181,6 +181,6 @@ def dynamics(model: Model, p: Parameters) -> dict[str, Any]:
 
 @functools.lru_cache(maxsize=8)
 def _loop(step: Callable[..., Any], measure: Callable[..., Any]) -> Callable[..., bool]:
-    from sweep.kernels.loop import sampling_loop
+    from sweep.kernels.user_loop import sampling_loop
 
     return sampling_loop(step, measure)

@@ -164,7 +164,7 @@ def _starts_alike(model: Model, start: str, *points: Parameters) -> bool:
 
 def measured(chain: Chain, samples: Mapping[str, Any], p: Parameters) -> Mapping[str, Any]:
     """The chain's last sample as `measure` would give it at `p`."""
-    from sweep.kernels.loop import by_series
+    from sweep.kernels.user_loop import by_series
 
     if chain.model.advance or chain.model.measure is None:
         return samples

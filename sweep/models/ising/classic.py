@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.kernels.clusters import Growth
-from sweep.kernels.ising_loop import CASES, Flips, Samples, ising_loop
-from sweep.kernels.local import BATCH
-from sweep.kernels.packed_loop import Sitewise
-from sweep.kernels.spins import Neighbours
+from sweep.kernels.ising.packed_loop import Sitewise
+from sweep.kernels.ising.sitewise_loop import CASES, Flips, Samples, sitewise_loop
+from sweep.kernels.magnets.clusters import Growth
+from sweep.kernels.magnets.metropolis import BATCH
+from sweep.kernels.magnets.spins import Neighbours
 from sweep.lattices.lattice import Lattice
 from sweep.lattices.parameters import lattice_of
 from sweep.models.ising import packed
@@ -95,7 +95,7 @@ def _site_by_site(
         1 - 2 * lattice.parity().view(np.int8).ravel() if len(staggered) else up[:0].view(np.int8)
     )
     samples = Samples(out.E, out.M, staggered, structure, counts)
-    ising_loop(z, p.update in CLUSTER_UPDATES)(
+    sitewise_loop(z, p.update in CLUSTER_UPDATES)(
         up, table, growth, flips, signs, waves, every, samples
     )
     out.E[:] = 2 * out.E - lattice.bonds

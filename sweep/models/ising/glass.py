@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.kernels import coins
-from sweep.kernels.bit_measure import Pairs, Probes, Singles
-from sweep.kernels.bit_sums import TERMS_AT_ONCE, Counter, Terms
-from sweep.kernels.bit_swaps import ALL_DOWN, NO_TURN, Flow, Rungs
-from sweep.kernels.bits import Bonds, Coins
-from sweep.kernels.glass_loop import EqualBonds, Glass, Tallies, Times, bits_loop, reals_loop
+from sweep.kernels.glass.equal_bonds import Bonds, Coins
+from sweep.kernels.glass.loop import EqualBonds, Glass, Tallies, Times, bits_loop, reals_loop
+from sweep.kernels.glass.measure import Pairs, Probes, Singles
+from sweep.kernels.glass.real_bonds import RealBonds
+from sweep.kernels.glass.sums import TERMS_AT_ONCE, Counter, Terms
+from sweep.kernels.glass.swaps import ALL_DOWN, NO_TURN, Flow, Rungs
 from sweep.kernels.lanes import as_records, empty_lanes
-from sweep.kernels.measure import WAVE_SCALE
+from sweep.kernels.magnets.measure import WAVE_SCALE
 from sweep.kernels.random import streams
-from sweep.kernels.real_bonds import RealBonds
 from sweep.kernels.simd import BITS, LANES, Words, aligned
 from sweep.lattices.parameters import couplings_of, lattice_of
 from sweep.models import tempering

@@ -1,4 +1,4 @@
-"""From a block of disordered Ising models to the tables of `kernels.glass_loop`."""
+"""From a block of disordered Ising models to the tables of `kernels.glass.loop`."""
 
 import functools
 from collections.abc import Sequence
@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sweep.jit import kernel
 from sweep.kernels import coins
-from sweep.kernels.bit_sums import TERMS_AT_ONCE, Reals, Terms, Waves
-from sweep.kernels.bit_swaps import ALL_DOWN, ALL_UP
-from sweep.kernels.bits import DIGITS, Graph
-from sweep.kernels.measure import WAVE_SCALE
-from sweep.kernels.simd import BITS, LANES, Words, aligned, load, store
+from sweep.kernels.glass.equal_bonds import Graph, mark_rows
+from sweep.kernels.glass.sums import TERMS_AT_ONCE, Reals, Terms, Waves
+from sweep.kernels.glass.swaps import ALL_DOWN, ALL_UP
+from sweep.kernels.magnets.measure import WAVE_SCALE
+from sweep.kernels.simd import BITS, LANES, Words, aligned
 from sweep.lattices.lattice import BondList, Lattice
 from sweep.models.magnets.disordered_tables import bonds_by_site
 from sweep.models.magnets.odds import Couplings
@@ -80,15 +79,7 @@ class Layout:
 
     def mark(self, rows: Words, realization: int, flags: NDArray[np.bool_]) -> None:
         """Set the bits of one realization in the rows that are flagged."""
-        _mark(rows, self.bits(np.arange(self.realizations) == realization), flags)
-
-
-@kernel
-def _mark(rows: Words, mask: Words, flags: NDArray[np.bool_]) -> None:
-    for offset in range(0, len(mask), LANES):
-        for row in range(len(flags)):
-            at = row * len(mask) + offset
-            store(rows, at, load(rows, at) | load(mask, offset) & -np.int64(flags[row]))
+        mark_rows(rows, self.bits(np.arange(self.realizations) == realization), flags)
 
 
 @functools.lru_cache(maxsize=2)
@@ -137,7 +128,7 @@ def waves(layout: Layout, weights: NDArray[np.int32], vacant: Sequence[NDArray[A
 
 
 def flip_chances(lattice: Lattice, couplings: Couplings, gaps: bool) -> list[Decimal]:
-    """The probability of a flip for each plane of `kernels.bits`.
+    """The probability of a flip for each plane of `kernels.glass.equal_bonds`.
 
     With `gaps`, a spin may have no bond at all, and would turn over in nearly every sweep. So there
     a flip that costs nothing is made half the time.
@@ -156,4 +147,5 @@ def digit_changes(layout: Layout, chances: Sequence[Sequence[Decimal]]) -> Words
     """The table `Coins.changes` for each vector of a row, from the chances [rung, plane]."""
     changes = np.array([coins.digit_changes(planes) != 0 for planes in chances])
     rows = layout.bits(changes.T[..., None]).reshape(-1, layout.vectors, LANES)
-    return aligned(rows.swapaxes(0, 1)).reshape(layout.vectors, len(chances[0]) * DIGITS * LANES)
+    words = len(chances[0]) * coins.DIGITS * LANES
+    return aligned(rows.swapaxes(0, 1)).reshape(layout.vectors, words)

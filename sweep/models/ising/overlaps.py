@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.kernels.measure import WAVE_SCALE
+from sweep.kernels.magnets.measure import WAVE_SCALE
 from sweep.lattices.order import length_unit
 from sweep.lattices.parameters import lattice_of
 from sweep.models.magnets.disorder import REALIZATIONS_KEPT, is_disordered, quenched

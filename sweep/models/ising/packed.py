@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.kernels import coins
-from sweep.kernels.layout import layout
-from sweep.kernels.packed import CASES, Coins, Rule
-from sweep.kernels.packed_loop import Measured, Sitewise, packed_loop
+from sweep.kernels.ising.layout import layout
+from sweep.kernels.ising.packed import CASES, Coins, Rule
+from sweep.kernels.ising.packed_loop import Measured, Sitewise, packed_loop
 from sweep.kernels.simd import Words, aligned, scratch
 from sweep.lattices.lattice import Lattice
 from sweep.models.magnets.odds import Couplings

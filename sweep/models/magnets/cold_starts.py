@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.kernels.quench import quench_colours, quench_vectors
+from sweep.kernels.magnets.quench import quench_colours, quench_vectors
 from sweep.lattices.parameters import couplings_of, lattice_of
 from sweep.lattices.spirals import Floats, best_spirals
 from sweep.models.protocol import Parameters

@@ -1,4 +1,4 @@
-"""One realization of any magnet, as the tables of the kernels in `kernels.magnet_loop`.
+"""One realization of any magnet, as the tables of the kernels in `kernels.magnets.loop`.
 
 Those kernels know nothing of disorder. They get only the occupied sites, each with a row of its
 own. A field is a set of bonds to *fixed spins*, one along each component or of each colour, which
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.kernels.spins import Neighbours
+from sweep.kernels.magnets.spins import Neighbours
 from sweep.lattices.lattice import BondList, Lattice
 from sweep.lattices.parameters import lattice_of
 from sweep.models.magnets import disorder, neighbour_tables

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.kernels.spins import Neighbours
+from sweep.kernels.magnets.spins import Neighbours
 from sweep.lattices.lattice import Lattice
 
 # A sweep takes so many like sites of alternate cells in a row. They are seldom neighbours, so the

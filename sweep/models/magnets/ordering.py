@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.kernels.measure import WAVE_SCALE
+from sweep.kernels.magnets.measure import WAVE_SCALE
 from sweep.lattices.order import neel_couplings
 from sweep.lattices.parameters import lattice_of
 from sweep.models.protocol import Parameters

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.kernels import coins
-from sweep.kernels.clusters import COINS_PER_SITE
-from sweep.kernels.counted import LUCK_BITS
 from sweep.kernels.lanes import as_records, empty_lanes
-from sweep.kernels.local import BATCH, Heat
-from sweep.kernels.magnet_loop import Apart, Together, Views, magnet_loop
-from sweep.kernels.measure import Probes, Sums
+from sweep.kernels.magnets.clusters import COINS_PER_SITE
+from sweep.kernels.magnets.loop import Apart, Together, Views, magnet_loop
+from sweep.kernels.magnets.measure import Probes, Sums
+from sweep.kernels.magnets.metropolis import BATCH, Heat
+from sweep.kernels.magnets.potts_moves import LUCK_BITS
+from sweep.kernels.magnets.spins import Magnet
 from sweep.kernels.random import streams
 from sweep.kernels.simd import LANES, Words
-from sweep.kernels.spins import Magnet
 from sweep.lattices.parameters import couplings_of, lattice_of
 from sweep.models.magnets import disordered_tables, neighbour_tables, ordering
 from sweep.models.magnets.disorder import REALIZATIONS_KEPT, is_disordered

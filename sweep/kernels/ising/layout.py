@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.kernels.recipes import WORDS, Direction, RecipeBook
+from sweep.kernels.ising.recipes import WORDS, Direction, RecipeBook
 from sweep.kernels.simd import BITS, LANES, Words
 from sweep.lattices.lattice import Lattice
 

@@ -10,9 +10,17 @@ from numpy.typing import NDArray
 
 from sweep.jit import by_type, inline
 from sweep.kernels.lanes import BYTES, Lanes, fetch, fma, matches, put, select, to_real, zeros_like
+from sweep.kernels.magnets.spins import (
+    Magnet,
+    Neighbours,
+    Spins,
+    Vector,
+    by_spin,
+    coordination,
+    dot,
+)
 from sweep.kernels.simd import LANES, item, splat
 from sweep.kernels.simd import total as sum_of_words
-from sweep.kernels.spins import Magnet, Neighbours, Spins, Vector, by_spin, coordination, dot
 
 #: The weights of a wave are integers in these units, so that their sums are exact on any CPU.
 WAVE_SCALE = 2**24

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import inline, subroutine
-from sweep.kernels.bit_sums import Counter, Reals, add_count
-from sweep.kernels.bits import nothing
 from sweep.kernels.chance import is_below_exp, uniform_of
+from sweep.kernels.glass.equal_bonds import nothing
+from sweep.kernels.glass.sums import Counter, Reals, add_count
 from sweep.kernels.lanes import as_byte, fetch, from_bits, of_byte, put, select
 from sweep.kernels.random import next_word
 from sweep.kernels.simd import BITS, LANES, Vector, Words, funnel, load, splat, store

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import inline, kernel
-from sweep.kernels.clusters import Growth, swendsen_wang, wolff
 from sweep.kernels.lanes import fetch, put, zeros_like
-from sweep.kernels.local import Heat, overrelax, sweep_at_random, sweep_in_order
-from sweep.kernels.measure import Probes, Sums, measure
+from sweep.kernels.magnets.clusters import Growth, swendsen_wang, wolff
+from sweep.kernels.magnets.measure import Probes, Sums, measure
+from sweep.kernels.magnets.metropolis import Heat, overrelax, sweep_at_random, sweep_in_order
+from sweep.kernels.magnets.spins import Magnet, Spins
 from sweep.kernels.simd import Words
-from sweep.kernels.spins import Magnet, Spins
 
 #: Sweeps of reflections after each Metropolis sweep of the update "overrelaxed".
 REFLECTIONS = 4

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import inline, subroutine
-from sweep.kernels.bit_sums import Counter, Reals, Terms, Waves, add_terms, copy, sum_waves
-from sweep.kernels.bit_swaps import ALL_DOWN
-from sweep.kernels.bits import Bonds
+from sweep.kernels.glass.equal_bonds import Bonds
+from sweep.kernels.glass.sums import Counter, Reals, Terms, Waves, add_terms, copy, sum_waves
+from sweep.kernels.glass.swaps import ALL_DOWN
 from sweep.kernels.lanes import Lanes, fetch, fma, magnitude, put
 from sweep.kernels.simd import LANES, Words, item, load, store
 

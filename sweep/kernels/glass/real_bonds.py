@@ -1,8 +1,8 @@
 """Sweeps of Ising models with any real couplings and fields, with one walker to each lane.
 
-The spins stay in the rows of `bits`, where they are measured and swapped. One byte of a row is a
-*column*: a *group* of eight realizations at one β. A visit serves several rungs of a group in turn,
-because they share their couplings.
+The spins stay in the rows of `equal_bonds`, where they are measured and swapped. One byte of a row
+is a *column*: a *group* of eight realizations at one β. A visit serves several rungs of a group in
+turn, because they share their couplings.
 """
 
 from typing import Any, NamedTuple
@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import inline
-from sweep.kernels.bit_sums import Reals, Terms
-from sweep.kernels.bits import Graph
 from sweep.kernels.chance import is_below_exp, uniform_of
+from sweep.kernels.glass.equal_bonds import Graph
+from sweep.kernels.glass.sums import Reals, Terms
 from sweep.kernels.lanes import (
     Lanes,
     as_byte,

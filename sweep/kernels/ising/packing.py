@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import inline, subroutine
-from sweep.kernels.layout import Layout
+from sweep.kernels.ising.layout import Layout
 from sweep.kernels.simd import (
     LANES,
     Words,

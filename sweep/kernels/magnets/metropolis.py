@@ -10,11 +10,9 @@ import numpy as np
 from sweep.jit import inline
 from sweep.kernels.chance import from_one_to_two, is_below_exp, uniform_of
 from sweep.kernels.coins import fair_words
-from sweep.kernels.counted import recolour, shifted_colour
 from sweep.kernels.lanes import Lanes, fetch, fma, minus, put, select, times, zeros_like
-from sweep.kernels.random import below, next_word
-from sweep.kernels.simd import Words, high_product, item
-from sweep.kernels.spins import (
+from sweep.kernels.magnets.potts_moves import recolour, shifted_colour
+from sweep.kernels.magnets.spins import (
     Magnet,
     Spins,
     Vector,
@@ -24,6 +22,8 @@ from sweep.kernels.spins import (
     local_field,
     polished,
 )
+from sweep.kernels.random import below, next_word
+from sweep.kernels.simd import Words, high_product, item
 
 BATCH = 128  # attempts at random sites whose words are drawn together
 _AXIS_BITS = 21  # of `choice`, for each component of the axis of a turn
@@ -36,7 +36,7 @@ class Heat(NamedTuple):
     beta: Lanes
     step: Lanes  # the largest tangent of half the angle by which a vector is turned
     rarity: Lanes  # 1 over the probability that a discrete spin's move is proposed
-    odds: Any  # the table of `counted.recolour`
+    odds: Any  # the table of `potts_moves.recolour`
 
 
 @inline

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import inline, kernel
-from sweep.kernels.clusters import Growth, swendsen_wang
 from sweep.kernels.coins import fair_words
 from sweep.kernels.lanes import put, select
-from sweep.kernels.local import BATCH, attempts_at_random
-from sweep.kernels.measure import WAVE_SCALE
+from sweep.kernels.magnets.clusters import Growth, swendsen_wang
+from sweep.kernels.magnets.measure import WAVE_SCALE
+from sweep.kernels.magnets.metropolis import BATCH, attempts_at_random
+from sweep.kernels.magnets.spins import Neighbours, Spins, coordination
 from sweep.kernels.simd import Words, high_product, item
-from sweep.kernels.spins import Neighbours, Spins, coordination
 
 #: A site's case is its spin plus twice the sum of its up to six neighbours, so it is below this.
 CASES = 16
@@ -95,7 +95,7 @@ def _sweep_at_random(spins: Spins, table: Neighbours, growth: Growth, flips: Fli
 
 
 @functools.cache
-def ising_loop(z: int, with_clusters: bool) -> Callable[..., None]:
+def sitewise_loop(z: int, with_clusters: bool) -> Callable[..., None]:
     """The compiled loop of Swendsen-Wang's update, or else of attempts at random sites."""
 
     @kernel

@@ -45,7 +45,7 @@ class Magnet(NamedTuple):
     anisotropy: float
     q: int
     barker: bool  # whether Barker's rule takes the place of Metropolis's
-    counted: bool  # whether the moves are those of `counted`
+    counted: bool  # whether the moves are those of `potts_moves`
 
 
 def by_spin(colours: Any, *vectors: Any) -> Callable[..., Any]:

@@ -14,9 +14,9 @@ from sweep.jit import inline, subroutine
 from sweep.kernels.chance import is_below_exp, uniform_of
 from sweep.kernels.coins import FIRST_PLANE, put_down, take_up, toss
 from sweep.kernels.lanes import fetch, fma, put
+from sweep.kernels.magnets.spins import Neighbours, Spins, by_spin, coordination, dot, polished
 from sweep.kernels.random import below, direction, word
 from sweep.kernels.simd import LANES, Words, item
-from sweep.kernels.spins import Neighbours, Spins, by_spin, coordination, dot, polished
 
 #: Colours with one coupling and at most so many neighbours take their bonds from a byte of coins.
 COINS_PER_SITE = 8

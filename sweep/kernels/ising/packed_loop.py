@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import kernel
-from sweep.kernels.clusters import Growth, wolff
 from sweep.kernels.coins import put_down, take_up
-from sweep.kernels.ising_loop import structure_factor
-from sweep.kernels.layout import Layout
-from sweep.kernels.packed import Coins, Counts, Rule, sweeps
-from sweep.kernels.packing import pack, unpack
+from sweep.kernels.ising.layout import Layout
+from sweep.kernels.ising.packed import Coins, Counts, Rule, sweeps
+from sweep.kernels.ising.packing import pack, unpack
+from sweep.kernels.ising.sitewise_loop import structure_factor
+from sweep.kernels.magnets.clusters import Growth, wolff
+from sweep.kernels.magnets.spins import Neighbours
 from sweep.kernels.simd import Words
-from sweep.kernels.spins import Neighbours
 
 
 class Sitewise(NamedTuple):

@@ -9,8 +9,8 @@ import numpy as np
 
 from sweep.jit import by_type, inline
 from sweep.kernels.lanes import Lanes, fetch, put, select
+from sweep.kernels.magnets.spins import Neighbours, Spins, coordination
 from sweep.kernels.simd import item
-from sweep.kernels.spins import Neighbours, Spins, coordination
 
 #: A random word decides a move by so many of its top bits. The others can choose the move.
 LUCK_BITS = 52

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from sweep.jit import inline, unrolled
 from sweep.kernels.coins import ALL_PLANES, CURSOR, Tosser, toss
-from sweep.kernels.layout import Layout
-from sweep.kernels.recipes import (
+from sweep.kernels.ising.layout import Layout
+from sweep.kernels.ising.recipes import (
     COLOUR,
     COUNTS,
     FINAL,

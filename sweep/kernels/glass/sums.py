@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import inline, subroutine
-from sweep.kernels.bits import Bonds, add_three, carry_into, nothing
+from sweep.kernels.glass.equal_bonds import Bonds, add_three, carry_into, nothing
 from sweep.kernels.lanes import fetch, fma, put, to_real
 from sweep.kernels.simd import BITS, LANES, Vector, Words, item, load, splat, spread, store
 

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.jit import inline, kernel
-from sweep.kernels.bit_measure import Pairs, Probes, Singles, measure_one, measure_pair
-from sweep.kernels.bit_sums import Counter, Reals, add_terms, copy
-from sweep.kernels.bit_swaps import Flow, Rungs, swap
-from sweep.kernels.bits import Bonds, Coins, Graph, sweep_bits
+from sweep.kernels.glass.equal_bonds import Bonds, Coins, Graph, sweep_bits
+from sweep.kernels.glass.measure import Pairs, Probes, Singles, measure_one, measure_pair
+from sweep.kernels.glass.real_bonds import RealBonds, sweep_reals
+from sweep.kernels.glass.sums import Counter, Reals, add_terms, copy
+from sweep.kernels.glass.swaps import Flow, Rungs, swap
 from sweep.kernels.lanes import fetch, put
-from sweep.kernels.real_bonds import RealBonds, sweep_reals
 from sweep.kernels.simd import LANES, Words
 
 
@@ -46,7 +46,7 @@ class Times(NamedTuple):
 
 
 class EqualBonds(NamedTuple):
-    """What the sweeps of `bits` need."""
+    """What the sweeps of `equal_bonds` need."""
 
     coins: Coins  # each array has a first axis for the vectors of a row
     coupling: float  # the size of every bond's J

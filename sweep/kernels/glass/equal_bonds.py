@@ -13,12 +13,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.jit import inline
-from sweep.kernels.coins import FIRST_PLANE, Tosser, eight_bits, four_bits, put_down, take_up
+from sweep.jit import inline, kernel
+from sweep.kernels.coins import (
+    DIGITS,
+    FIRST_PLANE,
+    OWN_DIGITS,
+    Tosser,
+    eight_bits,
+    four_bits,
+    put_down,
+    take_up,
+)
 from sweep.kernels.simd import LANES, Vector, Words, item, load, nonzero, pick, splat, store
-
-DIGITS = 64  # of a probability
-_OWN_DIGITS = 8  # those that a site draws for itself; the others come from the tail
 
 
 class Graph(NamedTuple):
@@ -118,7 +124,7 @@ def _draw_tails(generator: Any, coins: Coins, planes: int) -> Any:
     unsettled = splat(-1)
     for plane in range(planes):
         store(coins.state, FIRST_PLANE + LANES * plane, splat(0))
-    for digit in range(_OWN_DIGITS, DIGITS, 4):
+    for digit in range(OWN_DIGITS, DIGITS, 4):
         (a, b, c, d), unsettled, generator = four_bits(generator, unsettled)
         for plane in range(planes):
             at, kept = LANES * (DIGITS * plane + digit), FIRST_PLANE + LANES * plane
@@ -172,3 +178,12 @@ def sweep_bits(
             site = item(graph.sites, visit)
             store(spins, site, load(spins, site) ^ flips)
     put_down(Tosser(generator, spent), coins.state)
+
+
+@kernel
+def mark_rows(rows: Words, mask: Words, flags: NDArray[np.bool_]) -> None:
+    """Set the bits of `mask` in each row that is flagged."""
+    for offset in range(0, len(mask), LANES):
+        for row in range(len(flags)):
+            at = row * len(mask) + offset
+            store(rows, at, load(rows, at) | load(mask, offset) & -np.int64(flags[row]))

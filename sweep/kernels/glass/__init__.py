@@ -1,0 +1,1 @@
+"""Kernels for a block of disordered Ising models, with its replicas and its ladder."""

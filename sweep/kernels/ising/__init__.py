@@ -1,0 +1,1 @@
+"""Kernels for Ising chains with one coupling, above all on spins packed one to a bit."""
