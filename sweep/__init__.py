@@ -85,7 +85,11 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names.split():
-            return getattr(importlib.import_module(f"sweep.{home}"), name)
+            from sweep.keywords import with_checked_keywords
+
+            found = getattr(importlib.import_module(f"sweep.{home}"), name)
+            # numba knows `accept` by its identity, and a model's loop should not pay for a check.
+            return found if name == "accept" else with_checked_keywords(found, __name__)
     if name in __all__:
         return importlib.import_module(f"sweep.{name}")
     raise AttributeError(f"module 'sweep' has no attribute '{name}'")

@@ -16,6 +16,17 @@ class ProtocolError(InputError):
     """A model returns something of the wrong kind or shape."""
 
 
+class KeywordError(InputError, TypeError):
+    """A function was given a keyword that is none of the `known` ones."""
+
+    def __init__(self, word: str, problem: str, known: Iterable[str]) -> None:
+        self.word, self.problem, self.known = word, problem, list(known)
+        super().__init__(word, problem, self.known)
+
+    def __str__(self) -> str:
+        return f"{self.word}: {self.problem}; {suggestion(self.word, self.known)}"
+
+
 class DamageError(SweepError):
     """Something in a store is missing or fails its checksum."""
 

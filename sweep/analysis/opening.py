@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from sweep.errors import InputError, suggestion
+from sweep.errors import InputError, KeywordError
 from sweep.store import datasets
 from sweep.store.manifest import Manifest
 from sweep.store.store import Store
@@ -135,7 +135,7 @@ def chosen_values(
     """Each axis's sorted values, or else the one that is chosen."""
     for name, value in values.items():
         if name not in axes and name not in manifest.fixed:
-            raise InputError(f"{name}: the store has no such axis; {suggestion(name, axes)}")
+            raise KeywordError(name, "the store has no such axis", axes)
         if value not in (known := sorted(axes.get(name, [manifest.fixed.get(name)]))):
             raise InputError(f"{name}: the store has {', '.join(map(str, known))}, not {value}")
     return {n: [v for v in sorted(along) if v == values.get(n, v)] for n, along in axes.items()}

@@ -12,6 +12,7 @@ from sweep.exact.matrices import (
     stationary,
     tau_int,
 )
+from sweep.keywords import check_keywords_in
 
 __all__ = [
     "autocorrelation",
@@ -26,3 +27,5 @@ __all__ = [
     "stationary",
     "tau_int",
 ]
+
+check_keywords_in(globals(), __all__)

@@ -5,6 +5,7 @@ The first argument is a store's path or URL, or a `Study`, which keeps what it h
 figure to the next. Keyword arguments named after axes choose values, as in ``L=64``.
 """
 
+from sweep.keywords import check_keywords_in
 from sweep.plot.arrays import array, correlation, structure_factor
 from sweep.plot.crystal import cell
 from sweep.plot.diagnostics import autocorrelation, blocking, configuration, running_means, traces
@@ -36,3 +37,5 @@ __all__ = [
     "tau",
     "traces",
 ]
+
+check_keywords_in(globals(), __all__)

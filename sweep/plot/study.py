@@ -12,7 +12,7 @@ from sweep.analysis import critical_point
 from sweep.analysis.crossed import choose
 from sweep.analysis.curves import Line, Others, lines
 from sweep.analysis.reading_jobs import find_model, gather
-from sweep.errors import InputError, suggestion
+from sweep.errors import InputError, KeywordError, suggestion
 from sweep.execution.where import compute_on
 from sweep.lattices.lattice import Lattice
 from sweep.lattices.parameters import lattice_of
@@ -78,7 +78,7 @@ class Study:
         """Each axis's values: the one that is chosen, or else all."""
         for name, value in values.items():
             if name not in self.axes:
-                raise InputError(f"{name}: there is no such axis; {suggestion(name, self.axes)}")
+                raise KeywordError(name, "there is no such axis", self.axes)
             if value not in self.axes[name]:
                 raise InputError(f"{name}: the store has no point at {value}")
         return self.axes | {name: [value] for name, value in values.items()}
