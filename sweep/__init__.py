@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     )
     from sweep.analysis.reducing import reduce
     from sweep.analysis.reweighting import reweight
+    from sweep.analysis.tables import table
     from sweep.models.protocol import Model, Parameter, Result, Series
     from sweep.plot.report import report
     from sweep.statistics.series import analyze
@@ -36,6 +37,7 @@ _HOMES = {
     "analysis.bonds": "couplings",
     "analysis.critical_point": "critical crossings",
     "analysis.reweighting": "reweight",
+    "analysis.tables": "table",
     "models.protocol": "Model Parameter Result Series",
     "plot.report": "report",
     "statistics.series": "analyze",
@@ -78,6 +80,7 @@ __all__ = [
     "report",
     "reweight",
     "run",
+    "table",
     "testing",
 ]  # fmt: skip
 

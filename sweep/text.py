@@ -22,6 +22,13 @@ def with_error(value: float, error: float) -> str:
     return f"{value:z.{-exponent}f}({shown})"
 
 
+def plain_value(value: Any) -> str:
+    """A word, or a number that has no error, such as the value of an axis."""
+    if not isinstance(value, float):
+        return str(value)
+    return "-" if math.isnan(value) else f"{value:.7g}"
+
+
 def duration(seconds: float) -> str:
     """A rough length of time."""
     for unit, length in ("years", 365.25 * 86400), ("days", 86400), ("h", 3600), ("min", 60):

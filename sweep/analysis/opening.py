@@ -81,7 +81,8 @@ def open_progress(store: Location) -> xr.Dataset:
     counts = xr.Dataset(
         {"done": (dims, done), "asked": (dims, asked)},
         datasets.coordinates(manifest, manifest.axes),
-        {"summed_over": "blocks of realizations" if manifest.blocks else "chains"},
+        datasets.attributes(manifest)
+        | {"summed_over": "blocks of realizations" if manifest.blocks else "chains"},
     )
     return datasets.sort(counts).assign(status=datasets.results(opened).status)
 

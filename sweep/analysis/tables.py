@@ -1,65 +1,131 @@
-"""Datasets as tables of text, for the command and the report."""
+"""Results as a table for people to read: `sweep.table`."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from sweep.text import with_error
+from sweep.analysis.critical_tables import critical_table
+from sweep.analysis.opening import open_results
+from sweep.analysis.table_columns import is_in_temperature, plain, rows, with_errors
+from sweep.analysis.table_forms import Column, Section, Table
+from sweep.errors import InputError, suggestion
+from sweep.text import label, plain_value
+
+_MOST_ADVICE = 12
+_ROUND_TAU = 10  # sweeps; a longer τ is shown without decimals
 
 
-def rows(dataset: xr.Dataset) -> pd.DataFrame:
-    """One row for each point, with the coordinates as the first columns."""
+def table(
+    data: xr.Dataset | str | os.PathLike[str], columns: str | Sequence[str] | None = None
+) -> Table:
+    """Results as ``value(error)``: to print, to see in a notebook, or to put in a paper.
+
+    The table also has the methods ``latex()``, ``csv()`` and ``json()``. It shows T in place of β
+    if the grid was given in T.
+
+    Parameters
+    ----------
+    data
+        A store's path or URL; or a dataset from `run`, `open_results`, `reweight`, `derive`,
+        `histogram` or `critical`, or any selection of one.
+    columns
+        The results to show, in this order, with nothing else but the axes. By default all are
+        shown, with each point's τ and status.
+    """
+    if isinstance(data, str | os.PathLike):
+        data = open_results(data)
+    if not isinstance(data, xr.Dataset) or not data.data_vars:
+        raise InputError(
+            f"data: expected a store or a dataset of results, not {type(data).__name__}"
+        )
+    if "of" in data.attrs and "size" in data.attrs:
+        if columns:
+            raise InputError("columns: the tables of the critical point have fixed columns")
+        return critical_table(data)
+    return results_table(data, [columns] if isinstance(columns, str) else columns)
+
+
+def results_table(
+    results: xr.Dataset,
+    columns: Sequence[str] | None = None,
+    only: Collection[tuple[Any, ...]] | None = None,
+) -> Table:
+    """The points that were ever asked for, or `only` these, with advice on those that have any."""
+    found = points(results)
+    dims = [str(name) for name in found.columns if name in results.dims]
+    if only is not None and dims:
+        found = found[[point in only for point in found[dims].itertuples(index=False, name=None)]]
+    names = [name for name in map(str, results) if f"{name}_err" in results]
+    names = [name for name in names if not (name.endswith("_tau") and name[:-4] in names)]
+    for name in columns or ():
+        if name not in names:
+            raise InputError(f"no result is named '{name}'; {suggestion(name, names)}")
+    unwanted = set(names) - set(columns or names)
+    ends = "", "_err", "_tau", "_tau_err"
+    found = found.drop(columns=[name + end for name in unwanted for end in ends], errors="ignore")
+    axes = shown_axes(results)
+    layout = partial(_layout, axes=axes, names=columns or names, is_bare=bool(columns))
+    return Table(found, layout, _advice(found, axes))
+
+
+def points(dataset: xr.Dataset) -> pd.DataFrame:
+    """The `rows` of the points that were asked for; by rising T if the grid was given in T."""
+    if is_in_temperature(dataset) and "beta" in dataset.dims:
+        dataset = dataset.sortby("beta", ascending=False)
+    found = rows(dataset)
+    return found[found.status != "not_requested"] if "status" in found else found
+
+
+def shown_axes(dataset: xr.Dataset) -> dict[str, str]:
+    """The heading of each axis, and its column of the `rows`."""
     dims = max((variable.dims for variable in dataset.data_vars.values()), key=len)
-    table = dataset.expand_dims("_").to_dataframe(["_", *dims]).reset_index()
-    return table[
-        [*dims, *(name for name in dataset.coords if name not in dims), *dataset.data_vars]
-    ]
+    chosen = [name for name, coordinate in dataset.coords.items() if not coordinate.dims]
+    names = [str(name) for name in (*dims, *chosen) if name != "temperature"]
+    if is_in_temperature(dataset) and "temperature" in dataset.coords:
+        heading = "temperature" if "T" in dataset else "T"
+        return dict((heading, "temperature") if name == "beta" else (name, name) for name in names)
+    return {name: name for name in names}
 
 
-def with_errors(table: pd.DataFrame, names: Iterable[str]) -> dict[str, list[str]]:
-    """Columns of `rows`, each with its error in brackets."""
-    return {name: list(map(with_error, table[name], table[f"{name}_err"])) for name in names}
+def _layout(
+    found: pd.DataFrame, axes: dict[str, str], names: Sequence[str], is_bare: bool
+) -> list[Section]:
+    columns = [plain(heading, found[name]) for heading, name in axes.items()]
+    columns += [with_errors(name, found[name], found[f"{name}_err"]) for name in names]
+    if not is_bare:
+        columns += _about_points(found, names, taken=[*axes, *names])
+    if "reduced_with" in found and any(found.reduced_with):
+        columns.append(plain("reduced_with", found.reduced_with))
+    return [Section("", columns)]
 
 
-def readable(table: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
-    """The `rows` of results as text: values with their errors, the longest τ, and the status."""
-    names = [str(name) for name in table if f"{name}_tau_err" in table]
-    taus = table[[f"{name}_tau" for name in names]].max(axis=1)
-    longest = ["-" if np.isnan(tau) else f"{tau:.0f}" if tau > 10 else f"{tau:.2g}" for tau in taus]
-    shown = table[list(axes)].map(
-        lambda value: f"{value:.7g}" if isinstance(value, float) else str(value)
-    )
-    shown = pd.concat([shown, pd.DataFrame(with_errors(table, names), shown.index)], axis=1)
-    shown["longest tau" if "tau" in shown else "tau"] = longest
-    if "realizations" in table and "realizations" not in shown:
-        shown["realizations"] = table.realizations
-    elif "chains" not in shown:
-        shown["chains"] = table.chains
-    shown["status"] = table.status
-    return shown.assign(reduced_with=table.reduced_with) if any(table.reduced_with) else shown
+def _about_points(found: pd.DataFrame, names: Sequence[str], taken: Sequence[str]) -> list[Column]:
+    """The longest τ, what was averaged over, and the status. A model may have `taken` a name."""
+    columns = []
+    if taus := [f"{name}_tau" for name in names if f"{name}_tau" in found]:
+        longest = list(map(_rough, found[taus].max(axis=1)))
+        columns.append(Column("longest tau" if "tau" in taken else "tau", longest))
+    counts = [name for name in ("realizations", "chains") if name in found and name not in taken]
+    return columns + [plain(name, found[name]) for name in (*counts[:1], "status") if name in found]
 
 
-def critical_tables(found: xr.Dataset) -> dict[str, pd.DataFrame]:
-    """The dataset of `critical` as tables of text, by title. Those with no number are left out."""
-    from sweep.analysis.critical_point import BY_SIZE, by_pair  # only this table needs the models
-    from sweep.analysis.crossed import Crossed
+def _rough(tau: float) -> str:
+    return "-" if np.isnan(tau) else f"{tau:.0f}" if tau > _ROUND_TAU else f"{tau:.2g}"
 
-    table, size, crossed = rows(found), found.attrs["size"], Crossed(found.attrs["of"])
-    outer, pairs = list(found.beta_c.dims), table[table[f"next_{size}"] > 0]
-    limits = table.drop_duplicates(outer) if outer else table[:1]
-    parts = limits[["beta_c_stat", "beta_c_drift"]].map("{:.1e}".format)
-    tables = {
-        crossed.title: (pairs, [*outer, size, f"next_{size}"], by_pair(crossed)),
-        "Peaks": (table, [*outer, size], BY_SIZE),
-        "Critical point": (limits, outer, ["beta_c"]),
-    }
-    shown = {
-        title: part[keys].assign(**with_errors(part, names))
-        for title, (part, keys, names) in tables.items()
-        if part[list(names)].notna().any(axis=None)
-    }
-    if "Critical point" in shown:
-        shown["Critical point"][["statistical", "drift with size"]] = parts.to_numpy()
-    return shown
+
+def _advice(found: pd.DataFrame, axes: dict[str, str]) -> list[str]:
+    if "advice" not in found:
+        return []
+    advised, notes = found[found.advice != ""], []
+    for row in advised[:_MOST_ADVICE].to_dict("records"):
+        point = label({heading: plain_value(row[name]) for heading, name in axes.items()})
+        status = f"{row['status']}. " if "status" in row else ""
+        notes.append(f"{point}: {status}{row['advice']}")
+    if len(advised) > _MOST_ADVICE:
+        notes.append(f"... and {len(advised) - _MOST_ADVICE:,} more, in `sweep results --csv`.")
+    return notes

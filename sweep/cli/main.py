@@ -46,6 +46,7 @@ Accept = Annotated[
 Provisional = Annotated[bool, _option("Also show numbers that cannot be trusted.", "--provisional")]
 Csv = Annotated[bool, _option("Print every variable as CSV.", "--csv")]
 Json = Annotated[bool, _option("Print JSON.", "--json")]
+Latex = Annotated[bool, _option("Print LaTeX, with each value as value(error).", "--latex")]
 
 
 @app.callback(invoke_without_command=True)
@@ -105,6 +106,10 @@ def results(
     store: StoreArgument,
     csv: Csv = False,
     json: Json = False,
+    latex: Latex = False,
+    column: Annotated[
+        list[str] | None, _option("Only this result; give it again for more.", metavar="RESULT")
+    ] = None,
     provisional: Provisional = False,
     workflow: Workflow = None,
     workers: Workers = None,
@@ -114,11 +119,10 @@ def results(
     """Print a store's results."""
     from sweep.cli import output
 
-    if csv and json:
-        raise InputError("--csv, --json: give only one of them")
+    form = _form(csv=csv, json=json, latex=latex)
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
     found = sweep.open_results(provisional=provisional, **_study(store, workflow), **where)
-    raise typer.Exit(output.show_results(found, "csv" if csv else "json" if json else "table"))
+    raise typer.Exit(output.show_results(found, form, column))
 
 
 @app.command()
@@ -148,7 +152,9 @@ def critical(
     sizes: Annotated[
         list[float] | None, _option("Use only these sizes: -L 4 -L 8.", "-L", metavar="SIZE")
     ] = None,
+    csv: Csv = False,
     json: Json = False,
+    latex: Latex = False,
     workflow: Workflow = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -157,9 +163,10 @@ def critical(
     """Find crossings, exponents, peaks and the critical point."""
     from sweep.cli import output
 
+    form = _form(csv=csv, json=json, latex=latex)
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
     found = sweep.critical(of=of, L=sizes or None, **_study(store, workflow), **where)
-    raise typer.Exit(output.show_critical(found, json))
+    raise typer.Exit(output.show_critical(found, form))
 
 
 @app.command()
@@ -203,6 +210,13 @@ def analyze(
 
     found = analyze_files(files, column or (), separator, decimal, discard, provisional)
     raise typer.Exit(output.show_analyses(found, json))
+
+
+def _form(**flags: bool) -> str:
+    """The form of output that was asked for."""
+    if len(asked := [name for name, is_set in flags.items() if is_set]) > 1:
+        raise InputError(f"--{', --'.join(asked)}: give only one of them")
+    return asked[0] if asked else "text"
 
 
 def _study(store: str, workflow: str | None) -> dict[str, Any]:

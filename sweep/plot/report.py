@@ -1,12 +1,15 @@
 """One HTML page with the figures and tables of a study."""
 
+import html
 import os
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from sweep.analysis import tables
+from sweep.analysis.critical_tables import critical_table
+from sweep.analysis.tables import results_table
 from sweep.errors import InputError
 from sweep.lattices.cells import SHELL_COUPLINGS
 from sweep.lattices.parameters import coupling_names
@@ -17,6 +20,24 @@ from sweep.workflow.definition import Source
 from sweep.workflow.printing import prints_to_stderr
 
 _MOST_ROWS = 5000
+_SUFFIXES = (".html", ".htm")
+_FRAME = "width: 100%; height: 45rem; border: 1px solid #ddd"
+
+if TYPE_CHECKING:
+    _SystemPath = Path
+else:
+    _SystemPath = type(Path())  # Python 3.11 cannot subclass Path itself
+
+
+class Page(_SystemPath):
+    """The path of a report. A notebook shows the page itself, in a frame of its own."""
+
+    def _repr_html_(self) -> str | None:
+        if self.suffix.lower() not in _SUFFIXES or not self.is_file():  # as for its `parent`
+            return None
+        # A link within a frame's own source would open the notebook's address in the frame.
+        page = self.read_text(encoding="utf-8").replace('href="#', 'href="about:srcdoc#')
+        return f'<iframe srcdoc="{html.escape(page)}" sandbox style="{_FRAME}"></iframe>'
 
 
 @prints_to_stderr()
@@ -29,22 +50,16 @@ def report(
 ) -> Path:
     """Write a study's report as one self-contained HTML file, and return its path.
 
-    By default the file has the store's name with ".html", in the current folder. The other
-    arguments are those of `reweight`.
+    By default the file has the store's name with ".html", in the current folder. As the last value
+    of a notebook's cell, the path shows the page. The other arguments are those of `reweight`.
     """
     study = Study(store, workflow, **where)
     name = study.store.files.location.rpartition("/")[2].removesuffix(".zarr")
-    path = Path(output or f"{name}.html").expanduser()
-    if path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir():
+    path = Page(output or f"{name}.html").expanduser()
+    if path.suffix.lower() not in _SUFFIXES or not path.parent.is_dir():
         raise InputError(f"output: {path} must end in .html, and its folder must exist")
 
-    rows = tables.rows(study.results).query("status != 'not_requested'")
-    critical = study.critical
-    advice = (
-        []
-        if critical is None
-        else [*critical.advice.values.flat, *critical.beta_c_advice.values.flat]
-    )
+    table = results_table(study.results)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sweep.plot", "."), autoescape=True, trim_blocks=True
     )
@@ -54,18 +69,17 @@ def report(
         fixed=_header(study),
         cells=gallery.cells(study),
         arrays=gallery.arrays(study),
-        counts=rows.status.value_counts().to_dict(),
+        counts=table.rows.status.value_counts().to_dict(),
         status_map=gallery.status_map(study),
         slices=[
             (label(at) if at else "", gallery.results(study, at)) for at in gallery.slices(study)
         ],
         ladders=[x for at in gallery.slices(study) for x in gallery.ladders(study, at)],
         disorder=bool(study.manifest.blocks),
-        critical={} if critical is None else tables.critical_tables(critical),
-        critical_advice=list(dict.fromkeys(filter(None, advice))),
+        critical=None if study.critical is None else critical_table(study.critical),
         points=[gallery.point(study, point) for point in gallery.chosen_points(study)],
-        table=tables.readable(rows[:_MOST_ROWS], list(study.axes)),
-        rows=len(rows),
+        table=replace(table, rows=table.rows[:_MOST_ROWS]),
+        rows=len(table.rows),
     )
     path.write_text(page, encoding="utf-8")
     return path
@@ -73,7 +87,7 @@ def report(
 
 def _header(study: Study) -> dict[str, str]:
     """The fixed parameters. A cell of one's own is drawn, and its unused couplings left out."""
-    fixed = dict(study.results.attrs)
+    fixed = {key: value for key, value in study.results.attrs.items() if key != "given_in"}
     if not study.manifest.code and (names := coupling_names(fixed)):
         unused = set(SHELL_COUPLINGS) - set(names)
         fixed = {key: fixed[key] for key in fixed if key not in unused} | {"lattice": "your cell"}
