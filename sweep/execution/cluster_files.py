@@ -13,6 +13,7 @@ from typing import Annotated, Any
 from annotated_types import Interval
 
 from sweep.errors import InputError, SweepError
+from sweep.execution.hosting import prepare_to_host
 from sweep.execution.pool import NO_DASHBOARD, QUIET, Pool
 from sweep.execution.queues import SETTINGS, Replacer
 from sweep.values import read_toml, scalar, table
@@ -68,6 +69,7 @@ def cluster_pool(file: ClusterFile) -> Iterator[Pool]:
         kind = pkgutil.resolve_name(file.kind)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"class: cannot import {file.kind}: {error}") from None
+    prepare_to_host()
     with contextlib.ExitStack() as stack:
         stack.enter_context(dask.config.set(SETTINGS if file.dashboard else SETTINGS | QUIET))
         try:

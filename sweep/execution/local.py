@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from sweep.errors import SweepError
+from sweep.execution.hosting import prepare_to_host
 from sweep.execution.pool import NO_DASHBOARD, QUIET, Pool
 from sweep.execution.sandbox import child_environment
 
@@ -20,6 +21,7 @@ from sweep.execution.sandbox import child_environment
 @contextlib.contextmanager
 def local_pool(count: int) -> Iterator[Pool]:
     """Start `count` workers, and end them afterwards."""
+    prepare_to_host()
     with contextlib.ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         workers = _Workers(count)  # they import while the scheduler starts

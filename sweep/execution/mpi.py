@@ -1,5 +1,6 @@
 """One MPI allocation as a cluster: rank 0 schedules, rank 1 is the client, the rest work."""
 
+import asyncio
 import contextlib
 import importlib
 import logging
@@ -8,7 +9,10 @@ from typing import Any
 
 from sweep.errors import InputError
 from sweep.execution.cluster_files import ClusterFile
+from sweep.execution.hosting import prepare_to_host
 from sweep.execution.pool import NO_DASHBOARD, QUIET
+
+_LEAVING_SECONDS = 30.0  # that workers get to leave, before the scheduler ends without them
 
 
 @contextlib.contextmanager
@@ -40,6 +44,7 @@ def mpi_client(file: ClusterFile) -> Iterator[Any]:
         tls |= {f"distributed.comm.tls.{role}.{part}": keys[part] for part in ("key", "cert")}
     dask.config.set(tls if file.dashboard else tls | QUIET)
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    prepare_to_host()
 
     options = {"memory_limit": 0, "worker_options": {"dashboard_address": NO_DASHBOARD}}
     dashboard = {
@@ -53,4 +58,26 @@ def mpi_client(file: ClusterFile) -> Iterator[Any]:
         client.wait_for_workers(world.size - 2)
         yield client
     finally:
-        client.shutdown()
+        shut_down(client)
+
+
+def shut_down(client: Any) -> None:
+    """End the workers, and only then their scheduler.
+
+    `Client.shutdown` alone ends both at once, while workers still connect for their heartbeats.
+    """
+    if client.status == "running":
+        with contextlib.suppress(OSError):  # a signal has ended the scheduler's rank already
+            client.run_on_scheduler(_dismiss_workers)
+            client.shutdown()
+    client.close()
+
+
+async def _dismiss_workers(dask_scheduler: Any) -> None:
+    """A worker closes all its other connections before the one that keeps it on the list."""
+    for address in list(dask_scheduler.workers):
+        dask_scheduler.close_worker(address)
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_LEAVING_SECONDS):
+            while dask_scheduler.workers:
+                await asyncio.sleep(0.01)
