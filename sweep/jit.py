@@ -1,6 +1,5 @@
 """The one place for numba's options and its disk cache."""
 
-import contextlib
 import functools
 import hashlib
 from collections.abc import Callable
@@ -12,6 +11,8 @@ import numba
 import numba.extending
 from numba import types
 from numba.core import cgutils
+
+from sweep.compile_cache import cache_on_disk
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -46,8 +47,7 @@ def kernel(function: F) -> F:
     variant = hashlib.sha256(f"{_build()}{constants}".encode()).hexdigest()[:16]
     function.__qualname__ = f"{function.__name__}_{variant}"
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
-    with contextlib.suppress(RuntimeError):  # no folder is writable
-        compiled.enable_caching()
+    cache_on_disk(compiled)
     return cast(F, compiled)
 
 
