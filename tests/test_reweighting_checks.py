@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sweep
-from sweep.statistics.overlap import compare
+from sweep.statistics.histogram_overlap import compare
 from sweep.statistics.reweighting import HistogramBuilder
 from sweep.store.claim import Claim
 from sweep.store.store import Store

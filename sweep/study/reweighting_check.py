@@ -15,7 +15,7 @@ from sweep.execution import sandbox
 from sweep.models.bundle import Chain
 from sweep.models.protocol import Model, Parameters
 from sweep.statistics.binning import Floats
-from sweep.statistics.overlap import Comparison, compare, comparisons
+from sweep.statistics.histogram_overlap import Comparison, compare, comparisons
 from sweep.statistics.reweighting import Histogram, HistogramBuilder
 from sweep.statistics.series import Analysis, analyze
 from sweep.study.thermal import Thermal
