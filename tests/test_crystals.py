@@ -9,7 +9,7 @@ import sweep
 from sweep.lattices.parameters import couplings_of, lattice_of
 from sweep.models import bundle
 from sweep.models.built_in import BUILT_IN
-from sweep.models.magnets import neighbour_tables, sampler
+from sweep.models.magnets import kernel_tables, neighbour_tables
 from tests.helpers import SIGMAS, assert_agrees
 
 LOCAL = ["metropolis", "random-site"]
@@ -154,7 +154,7 @@ def test_a_wrong_neighbour_in_each_row_fails_those_tests(monkeypatch, update):
         return table._replace(strides=strides)
 
     monkeypatch.setattr(neighbour_tables, "neighbours", wrong)
-    monkeypatch.setattr(sampler, "_tables", sampler._tables.__wrapped__)
+    monkeypatch.setattr(kernel_tables, "_clean_tables", kernel_tables._clean_tables.__wrapped__)
     with pytest.raises(AssertionError, match="and not"):
         assert_enumerates({"lattice": "kagome", "L": 2, "beta": 0.3001}, update)
 

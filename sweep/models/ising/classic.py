@@ -18,10 +18,15 @@ from sweep.lattices.lattice import Lattice
 from sweep.lattices.parameters import lattice_of
 from sweep.models.ising import packed
 from sweep.models.magnets import neighbour_tables, ordering, sampler
-from sweep.models.magnets.model import CLUSTER_UPDATES
 from sweep.models.magnets.odds import Couplings
 from sweep.models.magnets.sampler import State
 from sweep.models.magnets.spin import Spin
+from sweep.models.magnets.updates import (
+    CLUSTER_UPDATES,
+    IN_ORDER,
+    clusters_per_sweep,
+    pilot_generator,
+)
 from sweep.models.protocol import Named, Parameters
 
 # A Wolff sweep has 2L packed sweeps, up to this many. They take less time than the clusters do,
@@ -49,7 +54,7 @@ def advance(arrays: tuple[NDArray[Any], ...], p: Parameters, every: int, out: Na
     if _is_gauged(p):
         up ^= lattice.parity().ravel()
         out = Named(out, M=out.M_staggered, M_staggered=out.M)
-    if p.update in sampler.IN_ORDER:
+    if p.update in IN_ORDER:
         steps = _sitewise(state, p)
         flipped = packed.advance(up, flip_coins, lattice, _couplings(p), every, out, steps)
     else:
@@ -87,7 +92,7 @@ def _sitewise(state: State, p: Parameters) -> Sitewise:
 def _site_by_site(
     up: NDArray[np.uint8], state: State, p: Parameters, every: int, out: Named
 ) -> None:
-    lattice, (table, growth, waves, _, _) = lattice_of(p), _sitewise(state, p)
+    lattice, steps = lattice_of(p), _sitewise(state, p)
     z, counts = lattice.coordination, np.empty(len(out.E), np.int64)
     flips = Flips(*_flip_tables(lattice, _couplings(p)), np.empty(2 * BATCH, np.uint64))
     staggered, structure = out.get("M_staggered", out.M[:0]), out.get("S", np.empty(0))
@@ -95,9 +100,8 @@ def _site_by_site(
         1 - 2 * lattice.parity().view(np.int8).ravel() if len(staggered) else up[:0].view(np.int8)
     )
     samples = Samples(out.E, out.M, staggered, structure, counts)
-    sitewise_loop(z, p.update in CLUSTER_UPDATES)(
-        up, table, growth, flips, signs, waves, every, samples
-    )
+    loop = sitewise_loop(z, p.update in CLUSTER_UPDATES)
+    loop(up, steps.neighbours, steps.growth, flips, signs, steps.waves, every, samples)
     out.E[:] = 2 * out.E - lattice.bonds
     if "accepted" in out:
         out.accepted[:] = counts / (every * (lattice.sites - 0.5))
@@ -132,6 +136,6 @@ def _state(spins: Any, p: Parameters, rng: np.random.Generator, clusters: int) -
 @functools.lru_cache(maxsize=256)
 def _clusters(spin: Spin, p: Parameters) -> int:
     p = p._replace(correlation_length=False)
-    arrays = _state(spin.cold(p), p, sampler.pilot_generator(), 1)
+    arrays = _state(spin.cold(p), p, pilot_generator(), 1)
     out = Named({name: np.empty(1, np.int32) for name in ("E", "M", "M_staggered")})
-    return sampler.clusters_per_sweep(p, State(*arrays[:-1]), lambda: advance(arrays, p, 1, out))
+    return clusters_per_sweep(p, State(*arrays[:-1]).clusters, lambda: advance(arrays, p, 1, out))

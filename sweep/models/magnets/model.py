@@ -14,9 +14,8 @@ from sweep.models.common import BETA
 from sweep.models.magnets import disorder, measurements, sampler
 from sweep.models.magnets.disorder import has_random_signs
 from sweep.models.magnets.spin import Spin
+from sweep.models.magnets.updates import CLUSTER_UPDATES, IN_ORDER
 from sweep.models.protocol import Model, Parameter, Parameters
-
-CLUSTER_UPDATES = ("wolff", "swendsen-wang")
 
 PARAMETERS = {
     "beta": BETA,
@@ -84,7 +83,7 @@ def magnet_model(spin: Spin, **parameters: Parameter) -> Model:
         describe=functools.partial(_describe, spin),
         hint=functools.partial(_hint, spin),
         work=measurements.size_of,
-        stream=lambda p: 2 if spin.continuous or p.update in sampler.IN_ORDER else 1,
+        stream=lambda p: 2 if spin.continuous or p.update in IN_ORDER else 1,
     )
 
 

@@ -1,9 +1,7 @@
 """How a magnet's chains start and advance: alone, or side by side in the lanes of a vector."""
 
 import functools
-import math
 from collections.abc import Callable, Hashable, Sequence
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,31 +9,25 @@ from numpy.typing import NDArray
 
 from sweep.kernels import coins
 from sweep.kernels.lanes import as_records, empty_lanes
-from sweep.kernels.magnets.clusters import COINS_PER_SITE
 from sweep.kernels.magnets.loop import Apart, Together, Views, magnet_loop
-from sweep.kernels.magnets.measure import Probes, Sums
-from sweep.kernels.magnets.metropolis import BATCH, Heat
-from sweep.kernels.magnets.potts_moves import LUCK_BITS
+from sweep.kernels.magnets.measure import Sums
+from sweep.kernels.magnets.metropolis import BATCH
 from sweep.kernels.magnets.spins import Magnet
 from sweep.kernels.random import streams
 from sweep.kernels.simd import LANES, Words
-from sweep.lattices.parameters import couplings_of, lattice_of
-from sweep.models.magnets import disordered_tables, neighbour_tables, ordering
-from sweep.models.magnets.disorder import REALIZATIONS_KEPT, is_disordered
-from sweep.models.magnets.disordered_tables import ALL_SITES, Sites
-from sweep.models.magnets.odds import Couplings
+from sweep.lattices.parameters import lattice_of
+from sweep.models.magnets import kernel_tables
 from sweep.models.magnets.spin import Spin
+from sweep.models.magnets.updates import (
+    CLUSTER_UPDATES,
+    IN_ORDER,
+    clusters_per_sweep,
+    pilot_generator,
+)
 from sweep.models.protocol import Named, Parameters, Walker
 
-#: The updates that visit the sites in a fixed order, which chains can do side by side.
-IN_ORDER = ("metropolis", "overrelaxed", "wolff")
 # Above this, a chain runs alone: a bundle of Heisenberg chains would need over a gigabyte.
 _MOST_SITES_IN_LANES = 2**21
-# Turns of this size over √(β × the strongest local field) are accepted about half the time at low
-# temperature. Those of the largest size forget all at β = 0.
-_STEP, _LARGEST_STEP = 1.7, 2.0
-# The sweeps of each round of the pilot chain, after which its count of clusters is corrected.
-_PILOT_ROUNDS = (2, 2, 2, 2, 4, 8, 24)
 
 
 class State(NamedTuple):
@@ -67,13 +59,13 @@ def bundle_key(p: Parameters) -> Hashable | None:
 def advance(spin: Spin, walkers: Sequence[Walker], every: int) -> int:
     """Fill the walkers' arrays, and return the number of spins that Wolff clusters moved."""
     p, states = walkers[0].p, [State(*walker.state) for walker in walkers]
-    tables = _disordered_tables if is_disordered(p) else _tables
-    magnet, probes, given = tables(spin, p._replace(beta=None))
+    magnet, probes, given = kernel_tables.for_chains(spin, p._replace(beta=None))
     if not len(magnet.order):  # every site is vacant
         for values in (values for walker in walkers for values in walker.out.values()):
             values[:] = 0
         return 0
-    heats, bond_changes = zip(*(_at_temperature(spin, w.p) for w in walkers), strict=True)
+    at_each_beta = (kernel_tables.at_temperature(spin, walker.p) for walker in walkers)
+    heats, bond_changes = zip(*at_each_beta, strict=True)
     lanes = (LANES,) if len(walkers) > 1 else ()
 
     spins = np.array(
@@ -90,7 +82,7 @@ def advance(spin: Spin, walkers: Sequence[Walker], every: int) -> int:
         odds=_columns([heat.odds for heat in heats], lanes),
         tally=np.zeros((magnet.q, *lanes), np.int64),
     )
-    sites = lattice_of(p).sites if p.update in ("wolff", "swendsen-wang") else 0
+    sites = lattice_of(p).sites if p.update in CLUSTER_UPDATES else 0
     apart = Apart(
         _as_spins(spin, spins, (len(walkers),), ()),
         random,
@@ -163,95 +155,8 @@ def _record(spin: Spin, magnet: Magnet, walkers: Sequence[Walker], sums: Sums, e
             walker.out[name][:] = values
 
 
-@functools.lru_cache(maxsize=2)
-def _tables(spin: Spin, p: Parameters) -> tuple[Magnet, Probes, Sites]:
-    lattice, couplings = lattice_of(p), couplings_of(p)
-    magnet = Magnet(
-        neighbour_tables.neighbours(lattice, couplings),
-        neighbour_tables.sweep_order(lattice),
-        field=float(p.field),
-        anisotropy=float(p.anisotropy) if spin.continuous else 0.0,
-        q=p.q if spin.colours else 1,
-        barker=getattr(p, "acceptance", None) == "barker",
-        counted=_is_counted(spin, p),
-    )
-    bonds = neighbour_tables.bonds(
-        lattice, np.ones_like(couplings) if spin.counts_bonds(p) else couplings
-    )
-    axes: Any = lattice.displacements.T if getattr(p, "helicity", False) else []
-    currents = [
-        neighbour_tables.bonds(lattice, couplings * along, directed=True).couplings
-        for along in axes
-    ]
-    probes = Probes(
-        bonds,
-        ordering.order_waves(p),
-        ordering.structure_waves(p),
-        stiffness=neighbour_tables.bonds(lattice, couplings * lattice.cell.lengths**2).couplings,
-        currents=np.reshape(currents, (len(currents), len(bonds.couplings))),
-    )
-    return magnet, probes, ALL_SITES
-
-
-@functools.lru_cache(maxsize=REALIZATIONS_KEPT)
-def _disordered_tables(spin: Spin, p: Parameters) -> tuple[Magnet, Probes, Sites]:
-    (magnet, probes, _), own = _tables(spin, p), disordered_tables.tables(spin, p)
-    order, structure = (
-        np.ascontiguousarray(waves[:, own.sites.occupied])
-        for waves in (probes.order, probes.structure)
-    )
-    return (
-        magnet._replace(neighbours=own.neighbours, order=own.order, field=0.0),
-        probes._replace(bonds=own.bonds, order=order, structure=structure),
-        own.sites,
-    )
-
-
-def _is_counted(spin: Spin, p: Parameters) -> bool:
-    return spin.colours and spin.counts_bonds(p) and bool(p.coupling > 0)
-
-
-@functools.lru_cache(maxsize=4096)
-def _at_temperature(spin: Spin, p: Parameters) -> tuple[Heat, Words]:
-    """A chain's `Heat`, and the digits of its cluster bonds if coins decide those."""
-    lattice, couplings = lattice_of(p), couplings_of(p)
-    strength = max(math.fsum(abs(couplings[kind]) for kind, _ in e) for e in lattice.cell.ends)
-    beta, z, no_table = float(p.beta), lattice.coordination, np.empty(0, np.uint64)
-    if spin.continuous:
-        strongest = strength + abs(p.field) + 2 * abs(p.anisotropy)
-        step = min(_LARGEST_STEP, _STEP / math.sqrt(beta * strongest + 1e-9))
-        return Heat(beta, step, 1.0, no_table), no_table
-    worth = 0.5 if spin.colours else 1.0  # a Potts bond is worth half of an Ising bond
-    typical = Couplings(beta, worth * strength / z, worth * p.field)
-    proposed = typical.proposed(lattice) if p.update in IN_ORDER else Decimal(1)
-    if not _is_counted(spin, p):
-        return Heat(beta, 0.0, 1 / float(proposed), no_table), no_table
-    bond = Couplings(beta, worth * p.coupling)
-    odds = bond.flip_odds(z, proposed)[:, 0].astype(np.uint64) >> (63 - LUCK_BITS)
-    return Heat(beta, 0.0, 0.0, odds), bond.bond_changes() if z <= COINS_PER_SITE else no_table
-
-
-def pilot_generator() -> np.random.Generator:
-    """All chains of a point use the same pilot, so that their sweeps are alike."""
-    return np.random.Generator(np.random.SFC64(0))
-
-
-def clusters_per_sweep(p: Parameters, pilot: State, sweep: Callable[[], int]) -> int:
-    """How many Wolff clusters move about half of the spins, judged from a pilot chain.
-
-    `sweep()` advances the pilot and returns the number of spins moved. The count must be fixed
-    beforehand: ending a sweep once enough spins have moved would bias the measurements.
-    """
-    sites, clusters = lattice_of(p).sites, 1
-    for sweeps in _PILOT_ROUNDS:
-        pilot.clusters[0] = clusters
-        moved = sum(sweep() for _ in range(sweeps))
-        clusters = max(1, round(sites / 2 * clusters * sweeps / moved)) if moved else 1
-    return clusters
-
-
 @functools.lru_cache(maxsize=256)
 def _clusters(spin: Spin, p: Parameters) -> int:
     pilot = new_state(spin.cold(p), pilot_generator(), 1)
     walker = Walker(pilot, p, Named(M=np.empty(1)))
-    return clusters_per_sweep(p, pilot, lambda: advance(spin, [walker], 1))
+    return clusters_per_sweep(p, pilot.clusters, lambda: advance(spin, [walker], 1))
