@@ -13,7 +13,9 @@ Floats = NDArray[np.float64]
 Columns = Sequence[NDArray[Any]]  # one array of samples for each quantity
 
 BLOCK = 2**14  # samples at a time: their observables stay in the CPU's cache
-MOST_BINS = 2**16
+MOST_BINS, _FEWEST_BINS = 2**16, 2**13  # in all the chains of a point
+_SAMPLES_PER_BIN = 16  # between those limits: the estimators then cost less than the reading
+_FEWEST_IN_CHAIN = 512  # however many chains there are, so that each still shows its transient
 # With one relative step of this size in a block, its variance keeps six digits or more unshifted.
 _BRISK = 1e-3
 
@@ -34,7 +36,8 @@ class Binned:
 
 def bins_per_chain(samples: int, chains: int) -> int:
     """Enough bins for the estimators, and few enough that they cost less than reading does."""
-    return max(min(max(samples * chains // 16, MOST_BINS // 8), MOST_BINS) // chains, 512)
+    in_all = min(max(samples * chains // _SAMPLES_PER_BIN, _FEWEST_BINS), MOST_BINS)
+    return max(in_all // chains, _FEWEST_IN_CHAIN)
 
 
 def bin_chain(

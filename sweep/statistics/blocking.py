@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from sweep.statistics.binning import Floats
 
 UNCORRELATED = 0.5  # the τ_int of independent samples
+BINS_PER_FREEDOM = 3  # the improved estimate has one degree of freedom for so many bins
 
 _FEWEST_BINS = 24  # in a level; the improved estimate from fewer is uncertain by over a half
 _PLATEAU_TAUS = 3  # in bins this long, the improved estimate of an exponential decay is 2% short

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri, stdtr
 
 from sweep.statistics.binning import Floats
-from sweep.statistics.blocking import Bins
+from sweep.statistics.blocking import BINS_PER_FREEDOM, Bins
 
 # The chance that a test fails at a sound point, were bin means exactly normal.
 FALSE_ALARMS = 2e-5
@@ -77,8 +77,7 @@ def stuck_chain(bins: Bins, variance: Floats) -> int | None:
     slow = (typical > _ALIKE * squares.sum(axis=1) / (total - chains)) | (
         typical > within + _ROUNDING * variance
     )
-    # As for any improved estimate, three bins give one degree of freedom.
-    sigmas = normal_deviate(means - others, spread, (total - chains) / 3)
+    sigmas = normal_deviate(means - others, spread, (total - chains) / BINS_PER_FREEDOM)
     sigmas[slow | (variance == 0)] = 0
     return int(sigmas.max(axis=0).argmax()) if _significant(sigmas) else None
 

@@ -13,7 +13,7 @@ from sweep.errors import InputError
 from sweep.statistics import blocking
 from sweep.statistics.advice import explain
 from sweep.statistics.binning import BLOCK, MOST_BINS, Columns, bin_chain, bins_per_chain, halve
-from sweep.statistics.blocking import Bins, Level
+from sweep.statistics.blocking import BINS_PER_FREEDOM, Bins, Level
 from sweep.statistics.estimate import estimate
 from sweep.statistics.unpacking import Samples, unpack
 from sweep.statistics.verdicts import SAMPLES_PER_CHAIN
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 _FEWEST_THINNED = 200  # samples; fewer give no useful error
 _MOST_THINNED_TAUS = 20  # samples further apart are independent, and the table says nothing new
+_ALWAYS_THINNED = 4  # samples added to that, so that a series without correlation has a table too
+_MOST_OFFSETS = 4  # of the ways to keep every nth sample, which each cost a pass through the series
 
 
 @dataclass(frozen=True)
@@ -88,14 +90,14 @@ class Analysis:
         longest = min(
             sum(map(len, self._kept)) / _FEWEST_THINNED,
             min(map(len, self._kept)) / 2,
-            _MOST_THINNED_TAUS * self.tau + 4,
+            _MOST_THINNED_TAUS * self.tau + _ALWAYS_THINNED,
         )
         series = (m * 10**k for k in range(12) for m in (1, 2, 3, 4, 5))
         everies = [n for n in series if n == 1 or n <= longest]
         costs = []
         for every in everies:
             # Each offset is one way to have measured less often; averaging them lessens the noise.
-            offsets = range(0, every, -(-every // 4))
+            offsets = range(0, every, -(-every // _MOST_OFFSETS))
             thinned = (_bins([x[k::every] for x in self._kept]) for k in offsets)
             costs.append(every * np.mean([_squared_error(bins) for bins in thinned]))
         with np.errstate(all="ignore"):
@@ -134,7 +136,8 @@ def _fine_level(chains: Sequence[Samples], size: int) -> Level:
             squares += float(d[: step // size] @ d[: step // size])
             products += float(d[1:] @ d[:-1])
     plain, improved = size / count * np.array([[squares], [squares + 2 * products]])
-    return Level(size, count, plain, np.where(improved > 0, improved, plain), count / 3)
+    improved = np.where(improved > 0, improved, plain)
+    return Level(size, count, plain, improved, count / BINS_PER_FREEDOM)
 
 
 @np.errstate(invalid="ignore")  # a constant series has no τ

@@ -42,10 +42,8 @@ class Windows:
         """Let ``advance(count, sums)`` add samples to the open window; at most `room`."""
         first = end = self.samples
         if self.windows and _edge_after(end - 1) != end:
-            first, _, sums = self.windows.pop()
-            sums = {
-                name: values.copy() for name, values in sums.items()
-            }  # saved ones are read-only
+            first, _, saved = self.windows.pop()  # its arrays are read-only
+            sums = {name: values.copy() for name, values in saved.items()}
         else:
             sums = zeros()
         advance(count, sums)

@@ -1,4 +1,8 @@
-"""Settling a store's ladders and blocks, and refusing a workflow that would change them."""
+"""Settling a store's ladders and blocks, and refusing a workflow that would change them.
+
+A point's *company* is what its chains are coupled to: the other rungs of its ladder, and the other
+realizations and replicas of its block. Samples depend on it, so it is settled when first written.
+"""
 
 import warnings
 from dataclasses import replace
@@ -7,6 +11,7 @@ from sweep.errors import InputError
 from sweep.models.ensembles import block_size
 from sweep.store.manifest import Manifest, family
 from sweep.study.coupled_trials import check_disorder_replays, check_tempering, start_is_fixed
+from sweep.study.ladder_results import FLOW_LABELS
 from sweep.study.thermal import can_reweight
 from sweep.study.trials import Trials
 from sweep.text import label
@@ -15,10 +20,6 @@ from sweep.workflow.definition import Workflow
 from sweep.workflow.user_models import is_built_in
 
 _NEW_STORE = "to change it, use a new store"
-_FLOW = {
-    "swap_rate": {"long_name": "share of swaps accepted with the next β", "units": "1"},
-    "round_trips": {"long_name": "round trips of the ladder, per replica", "units": "1"},
-}
 
 
 def with_companies(manifest: Manifest, workflow: Workflow) -> Manifest:
@@ -52,7 +53,7 @@ def with_companies(manifest: Manifest, workflow: Workflow) -> Manifest:
 
 def flow_results(workflow: Workflow) -> dict[str, dict[str, str]]:
     """The labels of the results that tempering adds."""
-    return _FLOW if workflow.swap_every else {}
+    return FLOW_LABELS if workflow.swap_every else {}
 
 
 def _check_only_start(workflow: Workflow) -> None:

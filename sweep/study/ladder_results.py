@@ -17,7 +17,11 @@ from sweep.status import QUOTABLE
 from sweep.store.arrays import ArrayResult
 from sweep.store.records import Record
 
-FLOW_NAMES = ("swap_rate", "round_trips")
+FLOW_LABELS = {
+    "swap_rate": {"long_name": "share of swaps accepted with the next β", "units": "1"},
+    "round_trips": {"long_name": "round trips of the ladder, per replica", "units": "1"},
+}
+FLOW_NAMES = tuple(FLOW_LABELS)
 FLOW = "_flow"  # the array result: the share of a rung's walkers that come from the hot end
 
 
@@ -56,6 +60,7 @@ def flow_numbers(flow: Flow) -> Floats:
 
 
 def flow_arrays(flow: Flow, rung: int) -> dict[str, ArrayResult]:
+    """The array result `FLOW` of one rung."""
     share, what = flow.from_hot[rung : rung + 1], "share of walkers from the hot end"
     return {FLOW: ArrayResult(what, "1", {"end": ["hot"]}, share, np.full(1, np.nan))}
 

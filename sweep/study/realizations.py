@@ -16,6 +16,7 @@ from sweep.statistics.equilibration import memory_products
 from sweep.statistics.windows import Sums, Windows
 
 _AT_ONCE = 512  # realizations: enough to spread the cost of calling the results' functions
+_FLOW = frozenset(tempering.flow_zeros(0, 0))  # the names of the sums that tempering adds
 _BY_REALIZATION = tempering.SWAPS, tempering.ROUND_TRIPS
 
 
@@ -76,6 +77,7 @@ class Realizations:
         self.overlaps = Groups()  # over blocks, not realizations
 
     def read(self, blocks: Iterable[Windows]) -> None:
+        """Take in the blocks, in the order of their realizations."""
         waiting: list[list[Sums]] = []
         for sums, taken in self._sums(blocks):
             waiting.append(sums)
@@ -117,14 +119,9 @@ class Realizations:
         for block in blocks:
             nothing = {name: 0 * values for name, values in block.windows[0].sums.items()}
             sums = [block.between(*s) if s.end > s.first else nothing for s in self.spans]
-            kept, half, wanted = sums[0], sums[1], self.count - taken
-            self.flows.append(
-                {
-                    n: x[:wanted] if n in _BY_REALIZATION else x
-                    for n, x in half.items()
-                    if n in _FLOW
-                }
-            )
+            (kept, half, *_), wanted = sums, self.count - taken
+            flow = {name: counts for name, counts in half.items() if name in _FLOW}
+            self.flows.append(flow | {n: flow[n][:wanted] for n in _BY_REALIZATION if n in flow})
             if OVERLAPS in kept:
                 self.overlaps.add(kept[OVERLAPS][..., None])
             taken = min(taken + len(kept[self.observables[0]]), self.count)
@@ -160,6 +157,3 @@ class Realizations:
             else:  # pairs mix the starts
                 row[...] = sums[..., None] if self._chosen.all() else math.nan
         return found / (span.end - span.first)
-
-
-_FLOW = frozenset(tempering.flow_zeros(0, 0))
