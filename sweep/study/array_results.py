@@ -8,6 +8,7 @@ import numpy as np
 
 from sweep.errors import InputError
 from sweep.models.protocol import Dims, Model, Named, Parameters, Result
+from sweep.models.shapes import dimensions
 from sweep.statistics.arrays import ArrayEstimator, Means, RunningBins
 from sweep.store.arrays import ArrayResult
 
@@ -55,18 +56,17 @@ def _dims_of_shape(
     alike = {other: dims for other, dims in series.items() if shapes[other] == shape}
     if name in alike:
         return alike[name]
-    if len({tuple(_names(dims)) for dims in alike.values()}) == 1:
+    if len({tuple(dimensions(dims)) for dims in alike.values()}) == 1:
         return next(iter(alike.values()))
     return [f"{name}_{k}" for k in range(len(shape))]
 
 
-def _names(dims: Dims) -> list[str]:
-    return [dims] if isinstance(dims, str) else list(dims)
-
-
 def _coordinates(name: str, dims: Dims, shape: tuple[int, ...]) -> dict[str, Any]:
-    given = dims if isinstance(dims, Mapping) else dict(zip(_names(dims), shape, strict=False))
-    found = {dim: np.arange(x) if np.ndim(x) == 0 else np.asarray(x) for dim, x in given.items()}
-    if tuple(map(len, found.values())) != shape or len(found) != len(_names(dims)):
+    """Each dimension's coordinates. One that declares no length takes that of the result."""
+    declared, found = dimensions(dims), {}
+    for (dim, given), length in zip(declared.items(), shape, strict=False):
+        along = length if given is None else given
+        found[dim] = np.asarray(along) if np.ndim(along) else np.arange(along)
+    if tuple(map(len, found.values())) != shape or len(found) != len(declared):
         raise InputError(f"the result {name} has the shape {shape}, which does not fit its dims")
     return found
