@@ -1,5 +1,6 @@
 """The Ising model's exact results, under the names and conventions of a simulation's."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
@@ -17,6 +18,11 @@ from sweep.values import scalar
 
 MAX_ENUMERATED = 27
 _ROWS_AT_ONCE = 2  # so few that the arrays of a block stay in the CPU's cache
+# Beyond these β, rounding costs Kaufman's formula more digits than a series' first terms lack.
+_HOT, _COLD = 5e-5, 2.5
+_IMAGINARY_STEP = 1e-30
+
+_Beta = Annotated[float, Ge(0)]
 
 
 def kaufman(L: int, beta: float) -> dict[str, float]:
@@ -24,17 +30,30 @@ def kaufman(L: int, beta: float) -> dict[str, float]:
 
     From the partition function of B. Kaufman, Phys. Rev. 76, 1232 (1949).
     """
-    if L < 2 or not beta >= 0:
-        raise InputError("kaufman needs L ≥ 2 and beta ≥ 0")
-    if beta == 0 or beta > 50:
-        return {"energy": -2.0 * (beta > 0), "specific_heat": 0.0}
+    L, beta = scalar("L", L, parameters.SIZE), scalar("beta", beta, _Beta)
+    if not _HOT < beta < _COLD:
+        return _leading_terms(L, beta)
 
     def energy(beta: float) -> float:  # a complex step differentiates without cancellation
-        return float(-_log_partition_function(L, beta + 1e-30j).imag / 1e-30 / L**2)
+        log_z = _log_partition_function(L, complex(beta, _IMAGINARY_STEP))
+        return float(-log_z.imag / _IMAGINARY_STEP / L**2)
 
-    h = min(beta / 4, 5e-3 / L)
+    h = min(beta / 4, 5e-3 / L)  # the specific heat's peak is about 1/L wide
     near, far = (energy(beta + k * h) - energy(beta - k * h) for k in (1, 2))
     return {"energy": energy(beta), "specific_heat": -(beta**2) * (8 * near - far) / (12 * h)}
+
+
+def _leading_terms(L: int, beta: float) -> dict[str, float]:
+    """From the expansion at high or at low temperature."""
+    if beta <= _HOT:  # the shortest loops are L = 2's double bonds, and L = 3's rows and columns
+        linear, square = (4 if L == 2 else 2), (2 if L == 3 else 0)
+        return {
+            "energy": 0.0 - linear * beta - square * beta**2,
+            "specific_heat": beta**2 * (linear + 2 * square * beta),
+        }
+    # Turning one spin over costs 8. At L = 2, so does turning a row or a column.
+    excitations = (1.5 if L == 2 else 1) * math.exp(-8 * beta)
+    return {"energy": -2 + 8 * excitations, "specific_heat": 64 * excitations * beta * beta}
 
 
 def _log_partition_function(L: int, beta: complex) -> Any:
@@ -68,7 +87,7 @@ def enumerate_ising(
     """
     named = couplings if coupling is None else {"coupling": coupling, **couplings}
     p = parameters.point(L, lattice, shape, boundary, order, named)
-    beta, field = scalar("beta", beta, Annotated[float, Ge(0)]), scalar("field", field, float)
+    beta, field = scalar("beta", beta, _Beta), scalar("field", field, float)
     box, J = parameters.lattice_of(p), parameters.couplings_of(p)
     if (size := box.sites) > MAX_ENUMERATED:
         raise InputError(f"L: it gives {size:,} sites, and enumeration takes {MAX_ENUMERATED}")

@@ -1,22 +1,27 @@
 """Finite Markov chains. ``matrix[x, y]`` is the probability of the step x → y."""
 
+from typing import Annotated
+
 import numpy as np
+from annotated_types import Interval
 from numpy.typing import ArrayLike, NDArray
 
 from sweep.acceptance import RULES
 from sweep.errors import InputError, suggestion
 from sweep.threads import one_blas_thread
+from sweep.values import scalar
 
 Floats = NDArray[np.float64]
 
 MAX_STATES = 4096
+_ROW_SLACK = 1e-9  # by which a row's sum may miss 1: more than rounding, less than any slip
 
 
 def checked(matrix: ArrayLike) -> Floats:
     """A transition matrix as an array, with rows that sum to 1 within 10⁻⁹ scaled to do so."""
     try:
         rows = np.asarray(matrix, np.float64)
-    except ValueError:
+    except (TypeError, ValueError):
         raise InputError("matrix: its rows must be lists of numbers of one length") from None
     if rows.ndim != 2 or rows.shape[0] != rows.shape[1] or not 0 < len(rows) <= MAX_STATES:
         raise InputError(
@@ -27,7 +32,7 @@ def checked(matrix: ArrayLike) -> Floats:
             f"matrix: row {np.argwhere(~(rows >= 0))[0, 0]} has an entry below 0 or NaN"
         )
     sums = rows.sum(axis=1)
-    if (wrong := np.flatnonzero(np.abs(sums - 1) > 1e-9)).size:
+    if (wrong := np.flatnonzero(np.abs(sums - 1) > _ROW_SLACK)).size:
         raise InputError(f"matrix: row {wrong[0]} sums to {sums[wrong[0]]:.12g}, not to 1")
     return np.asarray(rows / sums[:, None])
 
@@ -71,8 +76,9 @@ def stationary(matrix: ArrayLike) -> Floats:
 
 def detailed_balance(matrix: ArrayLike, pi: ArrayLike | None = None) -> bool:
     """Whether π(x) P(x→y) = π(y) P(y→x), by default for the stationary π."""
-    weights = stationary(matrix) if pi is None else np.asarray(pi, np.float64)
-    flow = (weights / weights.sum())[:, None] * checked(matrix)
+    steps = checked(matrix)
+    weights = stationary(steps) if pi is None else _distribution("pi", pi, len(steps))
+    flow = weights[:, None] * steps
     return bool(np.allclose(flow, flow.T, rtol=1e-9, atol=1e-14))
 
 
@@ -120,13 +126,21 @@ def tau_int(matrix: ArrayLike, values: ArrayLike) -> float:
 def start_bias(matrix: ArrayLike, values: ArrayLike, start: int | ArrayLike) -> float:
     """The b in E[mean of n samples] = ⟨f⟩ + b/n + ..., with the first sample after one step.
 
-    `start` is a state's index, or a distribution over the states.
+    `start` is a state's index, or a weight for each state.
     """
     steps, pi, deviation = _centred(matrix, values)
     by_state = _future(steps, pi, deviation) - deviation
-    return float(
-        by_state[np.asarray(start)] if np.ndim(start) == 0 else np.asarray(start) @ by_state
-    )
+    if np.ndim(start):
+        return float(_distribution("start", start, len(pi)) @ by_state)
+    return float(by_state[scalar("start", start, Annotated[int, Interval(ge=0, lt=len(pi))])])
+
+
+def _distribution(key: str, given: ArrayLike, states: int) -> Floats:
+    """Weights for the states, scaled to sum to 1."""
+    weights = np.asarray(given, np.float64)
+    if weights.shape != (states,) or not (weights >= 0).all() or not weights.any():
+        raise InputError(f"{key}: it needs {states} weights, none negative and not all 0")
+    return np.asarray(weights / weights.sum())
 
 
 def _centred(matrix: ArrayLike, values: ArrayLike) -> tuple[Floats, Floats, Floats]:
