@@ -14,8 +14,8 @@ from sweep.store.store import Store
 class _Schedule:
     """When to repeat a chore: at most every `seconds`, and for at most a `share` of the time."""
 
-    def __init__(self, seconds: float, share: float) -> None:
-        self._seconds, self._share, self._next = seconds, share, 0.0
+    def __init__(self, seconds: float, share: float, delay: float = 0.0) -> None:
+        self._seconds, self._share, self._next = seconds, share, time.monotonic() + delay
         self.needed = False
 
     def is_due(self) -> bool:
@@ -36,7 +36,8 @@ class Publisher:
         if before:
             formats.upgrade(files, before)
         self.store = Store(files, formats.Found(formats.FORMAT, manifest), forgiving=True)
-        self._saving, self._showing = _Schedule(1.0, 0.03), _Schedule(30.0, 0.01)
+        self._saving = _Schedule(1.0, 0.03)
+        self._showing = _Schedule(30.0, 0.01, delay=1.0)  # so a short run shows only at its end
         self._arrays: dict[Key, int] = {}  # of the records that are not saved yet
         self.describe(manifest)
 
