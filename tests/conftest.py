@@ -1,8 +1,11 @@
+import gc
 import itertools
 import signal
 import subprocess
 import sys
+import types
 import warnings
+from unittest import mock
 
 import hypothesis
 import pytest
@@ -10,6 +13,9 @@ from distributed import Client, LocalCluster
 
 import sweep
 from sweep.cli.main import main
+from sweep.execution import sandbox
+from sweep.study import trials
+from tests import forking
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
@@ -17,11 +23,24 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    """Python would spend a tenth of the time on looking for garbage among modules and tests."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(autouse=True)
+def _with_forked_children(request, monkeypatch):
+    if not request.node.get_closest_marker("spawns"):
+        forks = types.SimpleNamespace(**vars(subprocess) | {"Popen": forking.Popen})
+        monkeypatch.setattr(sandbox, "subprocess", forks)
 
 
 @pytest.fixture(scope="session")
@@ -43,7 +62,8 @@ def run(client):
     def run(model, grid=None, store=None, accept_code_change=False, **lengths):
         workflow = {"model": model, "grid": grid or {}, "run": lengths}
         options = {"progress": False, "accept_code_change": accept_code_change}
-        return sweep.run(workflow, store or next(names), client, **options)
+        with mock.patch.object(trials, "_TIMING_SECONDS", 1e-3):  # nobody reads its plan
+            return sweep.run(workflow, store or next(names), client, **options)
 
     return run
 

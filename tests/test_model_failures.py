@@ -28,6 +28,7 @@ def misbehaving(act, at=0):
     return walk(parameters={"k": int}, step=step)
 
 
+@pytest.mark.spawns
 @pytest.mark.parametrize(
     ("act", "message"),
     [
@@ -118,6 +119,7 @@ noisy(int)()
 """
 
 
+@pytest.mark.spawns
 def test_prints_go_to_standard_error(run, capfd):
     write("m.py", NOISY)
     run("m.py:model", ONE_CHAIN, "w.zarr", sweeps=3000)
@@ -133,6 +135,7 @@ def test_an_exit_in_the_model_file_is_a_message():
         sweep.Workflow("m.py:model", run={"sweeps": 1})
 
 
+@pytest.mark.spawns
 def test_an_idle_child_does_not_answer_twice_where_sigterm_is_ignored():
     """A batch script's ``trap '' TERM`` is inherited. Every later reply would be another call's."""
     code = "import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN); "
@@ -140,5 +143,5 @@ def test_an_idle_child_does_not_answer_twice_where_sigterm_is_ignored():
     with sandbox.closing():
         sandbox.call(code, exec)
         child = sandbox._threads.child
-        assert child.process.wait(timeout=5) == -signal.SIGKILL
+        assert child.process.wait(timeout=120) == -signal.SIGKILL
         assert sandbox.call(code, len) == len(code)

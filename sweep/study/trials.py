@@ -67,12 +67,12 @@ def time_sweep(
     both = seconds_each(lambda count: bundle.sample(chains, count))
     if not apart:
         return both, 0.0
-    enough = max(_TIMING_SECONDS, 2 * both)  # for the sweeps to outweigh the measurement
+    enough = 2 * both  # for the sweeps to outweigh the measurement
     sweep = seconds_each(lambda count: bundle.sample(chains, 1, count), enough)
     return sweep, max(both - sweep, 0.0)
 
 
-def seconds_each(make: Callable[[int], Any], enough: float = _TIMING_SECONDS) -> float:
+def seconds_each(make: Callable[[int], Any], enough: float = 0.0) -> float:
     """The CPU seconds of each of the things that ``make(count)`` makes."""
     count, seconds, before = 1, 0.0, 0.0
     while True:
@@ -80,7 +80,7 @@ def seconds_each(make: Callable[[int], Any], enough: float = _TIMING_SECONDS) ->
         began = time.thread_time()
         make(count)
         before, seconds = seconds, time.thread_time() - began
-        if seconds > enough and (count > 1 or seconds > _LONG_SECONDS):
+        if seconds > max(enough, _TIMING_SECONDS) and (count > 1 or seconds > _LONG_SECONDS):
             # The difference leaves out what a call costs, however short it is.
             return max(seconds - before, seconds / 8) / (count - count // 4)
         count *= 4
