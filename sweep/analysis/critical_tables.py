@@ -14,7 +14,7 @@ from sweep.text import label, plain_value
 KINDS = {
     "continuous": "continuous",
     "first_order": "first order",
-    "bkt": "BKT (Berezinskii-Kosterlitz-Thouless)",
+    "bkt": "BKT",
     "none": "none",
     "undecided": "undecided",
 }
@@ -64,7 +64,8 @@ class _Layout:
 
     def _infinite_size(self, limits: pd.DataFrame) -> Section:
         places = ["T_c", "beta_c"] if self.in_temperature else ["beta_c", "T_c"]
-        names = [*places, "nu_c", "gamma_over_nu_c", f"{self.ratio}_c", "latent_heat"]
+        names = [*places, "nu_c", "gamma_over_nu_c", "latent_heat"]
+        names += [f"{ratio}_c" for ratio in (self.ratio, "binder", "q_binder")]
         limits, values = self._values(limits, {name: name for name in names})
         if not values:
             return Section("")

@@ -2,7 +2,8 @@
 them.
 
 The first argument is a store's path or URL, or a `Study`, which keeps what it has computed from one
-figure to the next. Keyword arguments named after axes choose values, as in ``L=64``.
+figure to the next. Keyword arguments named after axes choose values, as in ``L=64`` or
+``L=[16, 32]``, and ``T=`` may stand for ``beta=``. A grid given in T is drawn against T.
 """
 
 from sweep.keywords import check_keywords_in

@@ -124,8 +124,5 @@ def _of_magnet(
 
 
 def _caption(study: Study, ax: Axes, values: Mapping[str, Any], more: Mapping[str, Any]) -> None:
-    along = {
-        n: f"{v:.5g}" if isinstance(v, float) else v for n, v in study.point(values).along.items()
-    }
-    ax.set_title(style.entry({**along, **more}), fontsize="small")
+    ax.set_title(style.entry({**study.named(study.point(values).along), **more}), fontsize="small")
     style.small_print(ax, study.results.attrs)

@@ -20,6 +20,7 @@ from sweep.plot.scaling import has_crossing
 from sweep.status import QUOTABLE
 from sweep.store.manifest import Point
 from sweep.study.ladder_results import FLOW_NAMES
+from sweep.text import label
 
 T = TypeVar("T")
 
@@ -146,7 +147,9 @@ def point(study: Study, point: Point) -> PointFigures:
     """The diagnostics of one point."""
     found = study.results.sel(point.along)
     figures = (_of_realizations if study.manifest.blocks else _of_chains)(study, point)
-    return PointFigures(str(point), found.status.item(), found.advice.item(), *figures)
+    return PointFigures(
+        label(study.named(point.along)), found.status.item(), found.advice.item(), *figures
+    )
 
 
 def _of_realizations(study: Study, point: Point) -> tuple[list[Image], list[Image]]:

@@ -20,9 +20,9 @@ _Rungs = list[tuple[Point, Record]]
 def swap_rates(study: Shown, ax: Axes | None = None, **values: Any) -> Axes:
     """The share of swaps that are accepted, half way between each two rungs."""
     ladders, ax = list(_ladders(study := opened(study), values)), style.axes(ax)
-    for rungs, betas, label, colour in ladders:
+    for rungs, places, label, colour in ladders:
         rates = [record.value[-len(FLOW_NAMES)] for _, record in rungs[:-1]]
-        ax.errorbar(_between(betas), rates, color=colour, label=label, **style.JOINED)
+        ax.errorbar(_between(places), rates, color=colour, label=label, **style.JOINED)
     ax.axhline(LEAST_SWAP_RATE, label="bottleneck", **style.GUIDE)
     return _labelled(study, ax, "swap rate")
 
@@ -30,23 +30,25 @@ def swap_rates(study: Shown, ax: Axes | None = None, **values: Any) -> Axes:
 def flow(study: Shown, ax: Axes | None = None, **values: Any) -> Axes:
     """The share of the walkers of each two rungs that last touched the hot end; and the trips."""
     ladders, ax = list(_ladders(study := opened(study), values)), style.axes(ax)
-    for rungs, betas, label, colour in ladders:
+    for rungs, places, label, colour in ladders:
         shares = [study.stored(point)[FLOW].value.item() for point, _ in rungs]
         trips = f"{rungs[0][1].value[-1]:,.1f} round trips"
         label = f"{label}: {trips}" if label else trips
-        ax.errorbar(_between(betas), _between(shares), color=colour, label=label, **style.JOINED)
+        ax.errorbar(_between(places), _between(shares), color=colour, label=label, **style.JOINED)
     return _labelled(study, ax, "share of walkers from the hot end")
 
 
 def _ladders(study: Study, values: Mapping[str, Any]) -> Iterator[tuple[_Rungs, Any, str, Any]]:
-    """Each finished ladder's rungs, β, label and colour."""
+    """Each finished ladder's rungs, their β or T, and its label and colour."""
     manifest, finished = study.manifest, dict(study.store.finished())
     if not manifest.swap_every:
         raise InputError("this study has no tempering")
-    for at, label, colour in grid.lines(study.chosen(values), "beta"):
-        keys = [manifest.key(at | {"beta": beta}) for beta in study.axes["beta"]]
+    whole = study.chosen(values) | {"beta": study.axes["beta"]}
+    for at, along, label, colour in grid.strands(study, whole, "beta"):
+        keys = [manifest.key(at | {"beta": beta}) for beta in along]
         if rungs := [(manifest.point(key), finished[key]) for key in keys if key in finished]:
-            yield rungs, np.array([point.along["beta"] for point, _ in rungs]), label, colour
+            betas = [point.along["beta"] for point, _ in rungs]
+            yield rungs, study.shown("beta", betas), label, colour
 
 
 def _between(values: Any) -> Any:
@@ -55,6 +57,6 @@ def _between(values: Any) -> Any:
 
 
 def _labelled(study: Study, ax: Axes, text: str) -> Axes:
-    ax.set(xlabel=style.title("beta", study.results.beta.attrs), ylabel=text, ylim=(-0.03, 1.03))
+    ax.set(xlabel=grid.axis_title(study, "beta"), ylabel=text, ylim=(-0.03, 1.03))
     style.legend(ax)
     return ax

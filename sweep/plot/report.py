@@ -72,7 +72,8 @@ def report(
         counts=table.rows.status.value_counts().to_dict(),
         status_map=gallery.status_map(study),
         slices=[
-            (label(at) if at else "", gallery.results(study, at)) for at in gallery.slices(study)
+            (label(study.named(at)) if at else "", gallery.results(study, at))
+            for at in gallery.slices(study)
         ],
         ladders=[x for at in gallery.slices(study) for x in gallery.ladders(study, at)],
         disorder=bool(study.manifest.blocks),

@@ -21,8 +21,10 @@ def crossings(study: Shown, ax: Axes | None = None, **values: Any) -> Axes:
     name = (crossed := Crossed(found.attrs["of"])).result(study.manifest.results)
     margin = max(np.nanmax(found.beta) - np.nanmin(found.beta), 10 * np.nanmax(found.beta_err))
     low, high = np.nanmin(found.beta) - margin, np.nanmax(found.beta) + margin
-    for at, label, colour in grid.lines(study.chosen(values), "beta"):
-        if curve := grid.reweighted(study, name, at, np.linspace(low, high, 101)):
+    for strand in grid.strands(study, study.chosen(values), "beta"):
+        at, _, label, colour = strand
+        if whole := grid.reweighted(study, name, strand):
+            curve = np.compress((low <= whole[0]) & (whole[0] <= high), whole, axis=1)
             scale = at[size] ** -float(crossed.is_length)
             grid.band(ax, curve[0], curve[1] * scale, curve[2] * scale, colour, label)
     points = found.beta, found[crossed.variable], found[f"{crossed.variable}_err"], found.beta_err
@@ -56,11 +58,12 @@ def collapse(study: Shown, name: str | None = None, ax: Axes | None = None, **va
     if not (nu > 0 and np.isfinite(power := powers[name])):
         raise InputError("a collapse needs the exponents, and `sweep critical` finds none")
     name = order_parameter(study.manifest.results) * (name in ("binder", "susceptibility")) + name
-    for at, label, colour in grid.lines(study.chosen(values), "beta"):
+    for strand in grid.strands(study, study.chosen(values), "beta"):
+        at, _, label, colour = strand
         line, stretch, scale = study.results.sel(at), at[size] ** (1 / nu), at[size] ** -power
         points = (line.beta - beta_c) * stretch, line[name] * scale, line[f"{name}_err"] * scale
         ax.errorbar(*points, color=colour, label=label, **style.POINTS)
-        if curve := grid.reweighted(study, name, at):
+        if curve := grid.reweighted(study, name, strand):
             grid.band(ax, (curve[0] - beta_c) * stretch, curve[1] * scale, curve[2] * scale, colour)
     ax.set_xlabel(rf"$(\beta - {beta_c:.5f})\,L^{{1/\nu}}$, with $\nu$ = {nu:.3f}")
     scaled = rf" $\times\,L^{{-{power:.3f}}}$" if power not in (0, 1) else ""
@@ -78,8 +81,7 @@ def has_crossing(study: Study, values: Mapping[str, Any]) -> bool:
 
 def _outer(study: Study, values: Mapping[str, Any]) -> dict[str, Any]:
     inner = "beta", study.manifest.size
-    point = study.point({name: study.axes[name][0] for name in inner} | dict(values))
-    return {name: value for name, value in point.along.items() if name not in inner}
+    return {name: along[0] for name, along in study.chosen(values).items() if name not in inner}
 
 
 def _critical(study: Study, values: Mapping[str, Any]) -> xr.Dataset:

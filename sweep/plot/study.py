@@ -1,11 +1,14 @@
 """What the figures show, computed when it is first needed."""
 
+import math
 import os
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
+from numbers import Real
 from typing import Any, TypeAlias
 
+import numpy as np
 import xarray as xr
 
 from sweep.analysis import critical_point
@@ -24,9 +27,11 @@ from sweep.store.manifest import ChainName, Point
 from sweep.store.store import Store
 from sweep.study.reduction import Read
 from sweep.study.thermal import can_reweight
+from sweep.text import label, plain_value
 from sweep.workflow.definition import Source
 
 _MOST_CHAINS = 8
+_SAME_VALUE = 1e-6  # relative: a value that is typed with the seven digits of a table is found
 
 
 class Study:
@@ -43,6 +48,7 @@ class Study:
         self.manifest, self.results = self.store.manifest, datasets.results(self.store)
         self.results.attrs |= datasets.choices(self.store)
         self.axes = {name: sorted(values) for name, values in self.manifest.axes.items()}
+        self.in_temperature = self.manifest.in_temperature
         if self.manifest.code and workflow is None:
             self.model = _series_only(list(self.manifest.series))
         else:
@@ -75,20 +81,49 @@ class Study:
         return read_arrays(self.store.files, point, record.arrays)
 
     def chosen(self, values: Mapping[str, Any]) -> dict[str, list[Any]]:
-        """Each axis's values: the one that is chosen, or else all."""
-        for name, value in values.items():
-            if name not in self.axes:
-                raise KeywordError(name, "there is no such axis", self.axes)
-            if value not in self.axes[name]:
-                raise InputError(f"{name}: the store has no point at {value}")
-        return self.axes | {name: [value] for name, value in values.items()}
+        """Each axis's values: the one or the several that are chosen, or else all."""
+        axes = dict(self.axes)
+        for name, given in values.items():
+            is_inverse = name == "T" and name not in axes and "beta" in axes
+            if is_inverse and "beta" in values:
+                raise InputError("beta, T: give one or the other, not both")
+            if not is_inverse and name not in axes:
+                raise KeywordError(name, "there is no such axis", axes)
+            along = axes[axis := "beta" if is_inverse else name]
+            known = inverse(along).tolist() if is_inverse else along
+            axes[axis] = [along[k] for k in _positions(name, given, known)]
+        return axes
 
     def point(self, values: Mapping[str, Any]) -> Point:
         """The one point that these values leave."""
-        axes = self.chosen(values)
-        if open_axes := [name for name, along in axes.items() if len(along) > 1]:
-            raise InputError(f"choose one point: give a value of {', '.join(open_axes)}")
-        return self.manifest.point(self.manifest.key({n: along[0] for n, along in axes.items()}))
+        asked = self.asked(axes := self.chosen(values))
+        if len(found := np.argwhere(asked.values)) > 1:
+            differing = {n: 0 for n, k in zip(axes, found.T, strict=True) if np.ptp(k)}
+            raise InputError(
+                f"choose one point: give one value of {', '.join(self.named(differing))}"
+            )
+        if not len(found):
+            raise InputError(f"the store has no point at {label(values)}")
+        along = {name: axes[name][k] for name, k in zip(axes, found[0], strict=True)}
+        return self.manifest.point(self.manifest.key(along))
+
+    def asked(self, axes: Mapping[str, Any]) -> xr.DataArray:
+        """Where the study has a point, along these axes: each size may have its own values of β."""
+        others = [name for name in self.axes if name not in axes]
+        return self._asked.sel(axes).reduce(np.any, others)
+
+    @cached_property
+    def _asked(self) -> xr.DataArray:
+        return self.results.status != "not_requested"
+
+    def shown(self, axis: str | None, values: Any) -> Any:
+        """Values of an axis as the user gave them: T in place of β, if the grid was given in T."""
+        return inverse(values) if axis == "beta" and self.in_temperature else values
+
+    def named(self, along: Mapping[str, Any]) -> dict[str, str]:
+        """The names and values of some axes, as text, with T in the same way."""
+        names = {"beta": "T"} if self.in_temperature else {}
+        return {names.get(n, n): plain_value(self.shown(n, value)) for n, value in along.items()}
 
     def result_name(self, name: str | None) -> str:
         """The name, checked; by default the first result's."""
@@ -144,6 +179,28 @@ Shown: TypeAlias = Study | str | os.PathLike[str]
 def opened(study: Shown) -> Study:
     """The study itself, or that of a store."""
     return study if isinstance(study, Study) else Study(study)
+
+
+def inverse(values: Any) -> Any:
+    """T from β, or β from T."""
+    with np.errstate(divide="ignore"):
+        return 1 / np.asarray(values, float)
+
+
+def _positions(name: str, given: Any, known: list[Any]) -> list[int]:
+    """Where one value, or each of a list, lies on an axis."""
+    wanted = list(given) if isinstance(given, set) else np.ravel(np.array(given, object)).tolist()
+    if not wanted:
+        raise InputError(f"{name}: give at least one value")
+    found = set()
+    for value in wanted:
+        if value not in known and isinstance(value, Real) and isinstance(known[0], float):
+            nearest = known[np.abs(np.subtract(known, float(value))).argmin()]
+            value = nearest if math.isclose(nearest, value, rel_tol=_SAME_VALUE) else value
+        if value not in known:
+            raise InputError(f"{name}: the store has no point at {value}")
+        found.add(known.index(value))
+    return sorted(found)
 
 
 def _series_only(series: list[str]) -> Model:

@@ -1,7 +1,7 @@
 """Axes, colours and labels."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -16,13 +16,15 @@ STATUS_COLOURS = {
     "starts_disagree": "#8e2f6e",
     "bottleneck": "#3b3b8f",
     "incomplete": "#9a9a9a",
-    "not_requested": "#f0f0f0",
 }
 POINTS: dict[str, Any] = {"fmt": "o", "markersize": 3, "linewidth": 1, "capsize": 1.5}
 JOINED: dict[str, Any] = POINTS | {"fmt": "o-"}
+EFFECTIVE: dict[str, Any] = POINTS | {"color": "black", "markerfacecolor": "white", "markersize": 4}
+FITTED: dict[str, Any] = POINTS | {"fmt": "s", "color": "#0072b2", "markersize": 4}
 GUIDE: dict[str, Any] = {"color": "0.3", "linestyle": "--", "linewidth": 0.8}
 
 _MOST_ENTRIES = 14
+_MOST_SIZE_TICKS = 8
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -59,6 +61,14 @@ def title(name: str, labels: Mapping[Any, Any]) -> str:
 def entry(values: Mapping[str, Any]) -> str:
     """A line's name in a legend."""
     return plain(", ".join(f"{'β' if n == 'beta' else n} = {v}" for n, v in values.items()))
+
+
+def logarithmic_sizes(ax: Axes, sizes: Sequence[Any]) -> None:
+    """A logarithmic abscissa, with ticks at the sizes."""
+    ax.set_xscale("log")
+    ticks = sizes[:: -(-len(sizes) // _MOST_SIZE_TICKS)]
+    ax.set_xticks(ticks, map(str, ticks))
+    ax.set_xticks([], minor=True)
 
 
 def small_print(ax: Axes, attributes: Mapping[Any, Any]) -> None:
