@@ -110,7 +110,8 @@ class Study:
     def asked(self, axes: Mapping[str, Any]) -> xr.DataArray:
         """Where the study has a point, along these axes: each size may have its own values of β."""
         others = [name for name in self.axes if name not in axes]
-        return self._asked.sel(axes).reduce(np.any, others)
+        found: xr.DataArray = self._asked.sel(axes).any(others)
+        return found
 
     @cached_property
     def _asked(self) -> xr.DataArray:
