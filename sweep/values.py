@@ -17,6 +17,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from sweep.errors import InputError, suggestion
 
 MAX_AXIS = 100_000
+_DEEPEST = 32  # levels of lists and tables in a file; a cell's bonds take six
 
 Count = Annotated[int, Interval(ge=1, le=10**15)]
 Positive = Annotated[float, Gt(0)]
@@ -32,13 +33,25 @@ class Parsed:
 def read_toml(path: Path) -> dict[str, Any]:
     """A TOML file's content."""
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        _descend(content := tomllib.loads(path.read_text(encoding="utf-8-sig")), _DEEPEST)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: it is not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: its lists or tables are nested too deeply") from None
+    return content
+
+
+def _descend(content: Any, levels: int) -> None:
+    """Raise `RecursionError` for what is nested deeper. Dotted keys parse at any depth."""
+    if isinstance(content, dict | list):
+        if not levels:
+            raise RecursionError
+        for entry in content.values() if isinstance(content, dict) else content:
+            _descend(entry, levels - 1)
 
 
 def table(where: str, given: Any, known: Iterable[str]) -> dict[str, Any]:
