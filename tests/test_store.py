@@ -119,6 +119,14 @@ def test_a_foreign_folder_is_never_touched(run, name):
     assert [path.read_text() for path in Path("mine").iterdir()] == ["{}"]
 
 
+def test_a_folder_that_a_file_browser_has_seen_is_still_empty(run):
+    os.mkdir("s.zarr")
+    write("s.zarr/.DS_Store", "")
+    with pytest.raises(sweep.InputError, match="there is no store"):
+        sweep.open_results("s.zarr")
+    assert run("gaussian", store="s.zarr", sweeps=100).sweeps == 100
+
+
 def flip_a_bit(path):
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 4

@@ -6,6 +6,7 @@ writes to it upgrades it.
 
 import contextlib
 import json
+import re
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from sweep.store.requests import Request
 FORMAT = 2
 _ROOT = "zarr.json"  # other programs rewrite this one, ...
 _COPY = f"{PRIVATE}/manifest"  # ... so there is a second
+_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")  # that file browsers leave
 
 
 class Found(NamedTuple):
@@ -29,7 +31,7 @@ class Found(NamedTuple):
 
 def read_manifest(files: Files) -> Found | None:
     """The newer sound copy of the manifest; None where there is nothing yet."""
-    names = set(files.names(""))
+    names = {name for name in files.names("") if not _LITTER.fullmatch(name)}
     ours, root = _parse(files, files.get(_COPY)), _parse(files, files.get(_ROOT))
     if ours and root and root.manifest.study == ours.manifest.study:
         return max(ours, root, key=lambda found: found.manifest.generation)
