@@ -30,5 +30,5 @@ def couplings(store: Location, realization: int = 0, **values: Any) -> xr.Datase
     for name, along in chosen.items():
         if len(along) > 1 and name not in _IRRELEVANT:
             raise InputError(f"{name}: choose one of {', '.join(map(str, along))}")
-    p = model.at(manifest.fixed | {name: along[0] for name, along in chosen.items()})
+    p = model.at(manifest.values({name: along[0] for name, along in chosen.items()}))
     return xr.Dataset(model.couplings(p, scalar("realization", realization, Annotated[int, Ge(0)])))

@@ -75,4 +75,4 @@ def _is_glass(manifest: Manifest, model: Model) -> bool:
     if not (manifest.blocks and model.is_glass):
         return bool(manifest.blocks)
     points = (manifest.point(key).along for key in manifest.requested)
-    return all(model.is_glass(model.at(manifest.fixed | along)) for along in points)
+    return all(model.is_glass(model.at(manifest.values(along))) for along in points)

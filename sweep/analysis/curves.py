@@ -149,7 +149,7 @@ def lines(store: Store, model: Model, betas: Floats | None, where: Where) -> dic
     manifest, groups = store.manifest, defaultdict(list)
     for key, record in store.records.items():
         point = manifest.point(key)
-        if not can_reweight(model, model.at(manifest.fixed | point.along)):
+        if not can_reweight(model, model.at(manifest.values(point.along))):
             raise InputError(
                 f"the model '{model.name}' has no hamiltonian to reweight with, as it was run"
             )

@@ -94,6 +94,6 @@ def _with_results(manifest: Manifest, model: Model, points: Iterable[Key]) -> Ma
     """A user's model may have gained results since the store was written."""
     results = dict(manifest.results)
     for key in points if manifest.code else ():
-        p = model.at(manifest.fixed | manifest.point(key).along)
+        p = model.at(manifest.values(manifest.point(key).along))
         results |= {name: labels(result) for name, result in model.results_at(p).items()}
     return replace(manifest, results=results)

@@ -56,7 +56,7 @@ class Study:
         self._binned: dict[Any, dict[ChainName, Binned]] = {}
 
     def parameters(self, along: Mapping[str, Any]) -> Parameters:
-        return self.model.at({**self.manifest.fixed, **along})
+        return self.model.at(self.manifest.values(along))
 
     def lattice(self, along: Mapping[str, Any]) -> Lattice | None:
         """A point's lattice, if the model is a built-in magnet."""

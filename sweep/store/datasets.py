@@ -1,5 +1,6 @@
 """A store's results, as xarray datasets over its sorted axes."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -48,11 +49,22 @@ def attributes(manifest: Manifest) -> dict[str, Any]:
     """The model, its fixed parameters, and whether β was given as T, in plain types."""
     fixed = {
         k: v if type(v) in (int, float, str) else str(v)
-        for k, v in manifest.fixed.items()
+        for k, v in (manifest.fixed | _updates(manifest)).items()
         if v is not None
     }
     given = {"given_in": "T"} if manifest.in_temperature else {}
     return {"model": manifest.model, **fixed, **given}
+
+
+def _updates(manifest: Manifest) -> dict[str, Any]:
+    """If sizes have their own update: "metropolis at L = 8, 16; wolff at L = 32"."""
+    sizes = defaultdict(list)
+    for size in sorted(manifest.axes[manifest.size]) if manifest.updates else ():
+        sizes[manifest.values({manifest.size: size})["update"]].append(str(size))
+    if len(sizes) < 2:
+        return {"update": next(iter(sizes))} if sizes else {}
+    shares = (f"{update} at {manifest.size} = {', '.join(at)}" for update, at in sizes.items())
+    return {"update": "; ".join(shares)}
 
 
 def choices(store: Store) -> dict[str, str]:

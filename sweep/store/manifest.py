@@ -45,6 +45,7 @@ class Point:
     snapshot_every: int = field(compare=False)  # samples per snapshot; 0 for none
     stream: int = field(compare=False)  # the version of the sampler
     company: Company = field(compare=False)
+    varied: dict[str, Any] = field(compare=False)  # `along`, and any update of its size's own
 
     def __str__(self) -> str:
         return label(self.along)
@@ -117,18 +118,28 @@ class Manifest:
     swap_every: int = 0  # 0 without tempering
     ladders: dict[str, list[float]] = field(default_factory=dict)  # by `family`
     blocks: dict[str, int] = field(default_factory=dict)  # their sizes by `family`, with disorder
+    updates: dict[str, Any] = field(default_factory=dict)  # by size, where it is not the fixed one
     in_temperature: bool = False  # whether its first workflow gave the axis β as T
     generation: int = 0  # how often it has been written
 
     def point(self, key: Key) -> Point:
         along = {name: values[k] for (name, values), k in zip(self.axes.items(), key, strict=True)}
-        values = self.fixed | along
+        values = self.fixed | (varied := self._varied(along))
         size, stream = size_key(values, self.size), self.streams.get(update_of(values), 0)
         every, snapshot_every = self.measure_every[size], self.snapshot_every[size]
         company = self._company(family(along)) if self.is_coupled else _ALONE
-        parts = [self.study, sorted(along.items()), every, snapshot_every, stream]
+        parts = [self.study, sorted(varied.items()), every, snapshot_every, stream]
         identity = digest([*parts, company] if self.is_coupled else parts)
-        return Point(key, identity, along, every, snapshot_every // every, stream, company)
+        return Point(key, identity, along, every, snapshot_every // every, stream, company, varied)
+
+    def values(self, along: Mapping[str, Any]) -> dict[str, Any]:
+        """Every parameter of the point that has these values on the axes."""
+        return self.fixed | self._varied(along)
+
+    def _varied(self, along: Mapping[str, Any]) -> dict[str, Any]:
+        if self.updates and (size := size_key(along, self.size)) in self.updates:
+            return {"update": self.updates[size], **along}
+        return dict(along)
 
     @property
     def is_coupled(self) -> bool:
@@ -206,7 +217,7 @@ class Manifest:
         for request in run:
             alike: dict[tuple[str, int], PointRequest] = {}  # one copy of each
             for along in request.points():
-                size = size_key(self.fixed | along, self.size)
+                size = size_key(self.values(along), self.size)
                 block = self.blocks[family(along)] if self.blocks else 0
                 if (size, block) not in alike:
                     alike[size, block] = self._at_point(request, size, block)

@@ -31,7 +31,7 @@ def with_companies(manifest: Manifest, workflow: Workflow) -> Manifest:
         return manifest
     ladders, blocks = dict(manifest.ladders), dict(manifest.blocks)
     betas = [float(beta) for beta in request.grid["beta"]] if workflow.swap_every else []
-    for p in families(model, workflow.fixed, request.grid):
+    for p in families(model, workflow.grids):
         others = {name: getattr(p, name) for name in request.grid if name != "beta"}
         if betas and not can_reweight(model, p):
             raise InputError(f"run.tempering: the model '{model.name}' has no hamiltonian here")
@@ -59,7 +59,7 @@ def flow_results(workflow: Workflow) -> dict[str, dict[str, str]]:
 def _check_only_start(workflow: Workflow) -> None:
     """Replicas that are stuck show it by staying apart, which takes that they begin apart."""
     model, (start,) = workflow.model, workflow.request.starts
-    points = families(model, workflow.fixed, workflow.request.grid)
+    points = families(model, workflow.grids)
     ordered = [p for p in points if not (model.symmetric_bonds and model.symmetric_bonds(p))]
     if not ordered:
         return

@@ -47,8 +47,12 @@ class Context:
     def has_users_code(self) -> bool:
         return isinstance(self.shipped, bytes)
 
+    def values(self, point: Point) -> dict[str, Any]:
+        """Every parameter of a point."""
+        return self.fixed | point.varied
+
     def parameters(self, point: Point) -> Parameters:
-        return self.model.at(self.fixed | point.along)
+        return self.model.at(self.values(point))
 
     def block(self, point: Point, realizations: range) -> Block:
         """Some realizations of a point, with the whole of its ladder."""

@@ -99,7 +99,7 @@ class Plan:
     @prints_to_stderr()
     def _description(self) -> str:
         first = self.manifest.point(next(iter(self.by_point)))
-        p = self.model.at(self.manifest.fixed | first.along)
+        p = self.model.at(self.manifest.values(first.along))
         lines = self.model.describe(p).splitlines() if self.model.describe else []
         return "".join(f"          {line}\n" for line in lines)
 
@@ -131,7 +131,7 @@ def make_plan(
     kinds: dict[Hashable, Hashable] = {}  # one copy of each
     for key, request in manifest.requested.items():
         point, has = manifest.point(key), stored.get(key, _NOTHING)
-        p = model.at(manifest.fixed | point.along)
+        p = model.at(manifest.values(point.along))
         size, chain_bytes = costs.sample_bytes(model, p), float(_BYTES_PER_CHAIN)
         if point.company.block:
             size, request = 0, _equally_long(request, has)
@@ -215,7 +215,7 @@ def _add_paces(
     values, every, walkers = [], [], []
     for point in map(manifest.point, by_point):
         company = {"_company": (point.company, point.every)} if manifest.is_coupled else {}
-        values.append(manifest.fixed | point.along | company)
+        values.append(manifest.values(point.along) | company)
         every.append(point.every)
         walkers.append(max(point.company.block * len(point.company.replicas), 1))
     timer = coupled_trials.time_walker if manifest.is_coupled else trials.time_sweep

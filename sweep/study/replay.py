@@ -29,7 +29,7 @@ def check_by_replay(store: Store, model: Model, accept_code_change: bool) -> Non
     trials, outcomes = Trials(model), []
     stride = -(-len(manifest.requested) // _POINTS_IN_DEPTH)
     for k, (name, stored) in enumerate(_beginnings(store)):
-        values, every = manifest.fixed | name.point.along, name.point.every
+        values, every = manifest.values(name.point.along), name.point.every
         if model.stream_at(model.at(values)) != name.point.stream:
             continue
         count = _MANY_SAMPLES if users and k % stride == 0 else -(-TRIAL_SAMPLES // every)

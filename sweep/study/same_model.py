@@ -49,7 +49,7 @@ def with_model(manifest: Manifest, workflow: Workflow, accept_code_change: bool)
             return manifest
         if manifest.trial and not accept_code_change:
             raise changed(f"{change} since the store was written")
-    return replace(manifest, code=code.portable, trial=_record(workflow, trials, code))
+    return replace(manifest, code=code.portable, trial=_record(workflow.parts[0], trials, code))
 
 
 def changed(reason: str) -> InputError:
@@ -72,7 +72,7 @@ def check_readable(manifest: Manifest, workflow: Workflow) -> None:
         return
     trials = Trials(model)
     for chain in trial["chains"]:
-        values = manifest.fixed | chain["point"]
+        values = manifest.values(chain["point"])
         found = trials.run(first_samples, values, chain["start"], TRIAL_SAMPLES)
         if found and not agree(found, chain["series"]):
             raise InputError(
@@ -117,7 +117,7 @@ def _record(workflow: Workflow, trials: Trials, code: Fingerprint) -> dict[str, 
             chains.append({"point": point, "start": start, "series": found})
     return {
         "point": first,
-        "series": _declared(workflow, first),
+        "series": _declared(workflow.model, workflow.fixed | first),
         "chains": chains,
         "binned": _observables_digest(workflow.model) if keeps_bins else "",
         "python": sys.implementation.cache_tag,
@@ -125,9 +125,9 @@ def _record(workflow: Workflow, trials: Trials, code: Fingerprint) -> dict[str, 
     }
 
 
-def _declared(workflow: Workflow, point: dict[str, Any]) -> dict[str, str]:
+def _declared(model: Model, values: dict[str, Any]) -> dict[str, str]:
     """Each series' type and dimensions at a point, as text, with any lengths and coordinates."""
-    series = workflow.model.series_at(workflow.model.at(workflow.fixed | point))
+    series = model.series_at(model.at(values))
     return {
         name: json.dumps(
             [np.dtype(one.dtype).name]
@@ -148,7 +148,8 @@ def _check_series(manifest: Manifest, workflow: Workflow) -> None:
         if np.dtype(dtype := manifest.series[name]["dtype"]) != np.dtype(series.dtype):
             raise InputError(f"model: the store has the series {name} as {dtype}; {_NEW_STORE}")
     if manifest.trial:
-        stored, found = manifest.trial["series"], _declared(workflow, manifest.trial["point"])
+        stored = manifest.trial["series"]
+        found = _declared(workflow.model, manifest.values(manifest.trial["point"]))
         differing = [name for name in stored | found if stored.get(name) != found.get(name)]
     else:
         differing = [name for name in workflow.series if name not in scalars]
@@ -164,7 +165,7 @@ def _change(
     """What has changed, if anything."""
     trial = manifest.trial
     for chain in trial["chains"]:
-        values = workflow.fixed | chain["point"]
+        values = manifest.values(chain["point"])
         found = trials.run(first_samples, values, chain["start"], TRIAL_SAMPLES)
         for name, series in (found or {}).items():
             if series["shape"] != list(chain["series"][name]["shape"]):

@@ -29,7 +29,7 @@ class _Rider:
 
     def __init__(self, context: Context, stored: StoredChain, resumed: Checkpoint | None) -> None:
         name, model = stored.name, context.model
-        values = context.fixed | name.point.along
+        values = context.values(name.point)
         self.chain = Chain(model, values, name.seed, name.start, resumed.state if resumed else None)
         dtypes = {n: series.dtype for n, series in self.chain.series.items() if not series.dims}
         self.bins, self._most = None, math.inf

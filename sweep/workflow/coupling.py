@@ -9,6 +9,7 @@ from annotated_types import Interval
 from sweep.errors import InputError
 from sweep.models.protocol import Model, Parameters
 from sweep.values import Count, scalar
+from sweep.workflow.grids import Grid
 
 MAX_REALIZATIONS = 1_000_000
 MAX_RUNGS = 256
@@ -18,21 +19,20 @@ _SWAP_EVERY = 10
 _PRECISION_REALIZATIONS = 100_000  # where a run to a precision stops adding them, by default
 _Realizations = Annotated[int, Interval(ge=1, le=MAX_REALIZATIONS)]
 
-Grid = Mapping[str, Sequence[Any]]
 
-
-def families(model: Model, fixed: Mapping[str, Any], grid: Grid) -> Iterator[Parameters]:
+def families(model: Model, grids: Sequence[Grid]) -> Iterator[Parameters]:
     """The hottest of each set of points that differ only in β."""
-    axes = {name: along[:1] if name == "beta" else along for name, along in grid.items()}
-    for values in itertools.product(*axes.values()):
-        yield model.at({**fixed, **dict(zip(axes, values, strict=True))})
+    for fixed, axes in grids:
+        hottest = {name: along[:1] if name == "beta" else along for name, along in axes.items()}
+        for values in itertools.product(*hottest.values()):
+            yield model.at(fixed | dict(zip(hottest, values, strict=True)))
 
 
-def is_disordered(model: Model, fixed: Mapping[str, Any], grid: Grid) -> bool:
+def is_disordered(model: Model, grids: Sequence[Grid]) -> bool:
     """Whether all points have disorder. It is refused if only some do."""
     if model.disorder or not model.is_disordered:
         return bool(model.disorder)
-    if len(found := set(map(model.disordered_at, families(model, fixed, grid)))) > 1:
+    if len(found := set(map(model.disordered_at, families(model, grids)))) > 1:
         raise InputError("grid.disorder: points without disorder need a store of their own")
     return found.pop()
 
@@ -58,13 +58,13 @@ def realizations(
     return count, most
 
 
-def swap_every(settings: Mapping[str, Any], grid: Grid) -> int:
+def swap_every(settings: Mapping[str, Any], grids: Sequence[Grid]) -> int:
     """Sweeps between rounds of swaps; 0 without tempering."""
     if not scalar("run.tempering", settings.get("tempering", False), bool):
         if "swap_every" in settings:
             raise InputError("run.swap_every: it needs tempering = true")
         return 0
-    if not 2 <= len(grid.get("beta", ())) <= MAX_RUNGS:
+    if not all(2 <= len(grid.axes.get("beta", ())) <= MAX_RUNGS for grid in grids):
         raise InputError(f"run.tempering: it needs 2 to {MAX_RUNGS} values of beta under [grid]")
     every: int = scalar("run.swap_every", settings.get("swap_every", _SWAP_EVERY), Count)
     return every

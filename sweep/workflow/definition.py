@@ -1,8 +1,10 @@
 """A workflow: a model, a grid and run lengths, checked in full when it is made."""
 
+import copy
 import functools
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -14,9 +16,10 @@ from sweep.discard import parse_discard
 from sweep.errors import InputError, suggestion
 from sweep.models.built_in import BUILT_IN
 from sweep.models.protocol import Model
-from sweep.store.requests import BySize, Request, size_key
-from sweep.values import Count, Positive, axis, read_toml, scalar, table, tidy, word
+from sweep.store.requests import BySize, Request
+from sweep.values import Count, Positive, axis, read_toml, scalar, table, word
 from sweep.workflow import coupling, model_files, names, points
+from sweep.workflow.grids import Grid, entries_by_size, read_grids, spanned
 from sweep.workflow.printing import prints_to_stderr
 
 MAX_CHAINS = 1_000_000
@@ -74,19 +77,19 @@ class Workflow:
         self.store = os.fspath(store or f"{_file.stem if _file else self.model.name}.zarr")
 
         fixed, axes, settings = _sections(self.model, named, grid or {}, run or {})
-        self.in_temperature = "T" in axes and "T" not in self.model.parameters
-        self.fixed, values = _parameters(self.model, fixed, axes)
-        sizes = [
-            size_key({self.model.size: v}, self.model.size)
-            for v in values.get(self.model.size, [self.fixed.get(self.model.size)])
-        ]
+        grids = read_grids(self.model, fixed, axes)
+        self.fixed, values = whole = spanned(grids)
+        self.in_temperature = (
+            "beta" in values and "T" in fixed | axes and "T" not in self.model.parameters
+        )
+        sizes = whole.sizes(self.model.size)
         by_size = functools.partial(_by_size, self.model.size, sizes)
-        first = self.model.at(self.fixed | {name: along[0] for name, along in values.items()})
+        first = next(coupling.families(self.model, grids))
         points.check_point(self.model, first, ())
-        if disordered := coupling.is_disordered(self.model, self.fixed, values):
+        if disordered := coupling.is_disordered(self.model, grids):
             settings.setdefault("measure_every", coupling.DISORDER_MEASURE_EVERY)
         self.measure_every = by_size("measure_every", settings.get("measure_every", 1), Count)
-        self.swap_every = coupling.swap_every(settings, values)
+        self.swap_every = coupling.swap_every(settings, grids)
         self.snapshot_every = _snapshots(settings, by_size, self.measure_every)
         self.max_store_size = int(
             scalar("run.max_store_size", settings.get("max_store_size", "100 GB"), ByteSize)
@@ -115,13 +118,14 @@ class Workflow:
             {} if "realizations" in self.model.parameters else axes, settings, disordered
         )
         self.request = Request(values, seeds, starts, sweeps, cuts, precision, most, *counts)
-        if self.request.chains > MAX_CHAINS:
+        self.grids = grids
+        if self.chains > MAX_CHAINS:
             raise InputError(
-                f"grid: it has {self.request.chains:,} chains, and the limit is {MAX_CHAINS:,}"
+                f"grid: it has {self.chains:,} chains, and the limit is {MAX_CHAINS:,}"
             )
-        self.series, self.results = points.survey(self.model, self.fixed, values)
+        self.series, self.results = points.survey(self.model, grids)
         names.check_coupled(self.model, self.results, disordered, bool(self.swap_every))
-        for p in coupling.families(self.model, self.fixed, values) if disordered else ():
+        for p in coupling.families(self.model, grids) if disordered else ():
             snapshots = any(self.snapshot_every.values())
             coupling.check_disorder(self.model, p, len(seeds) * len(starts), snapshots)
         for name in precision.keys() - self.results.keys():
@@ -145,8 +149,26 @@ class Workflow:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
+    @property
+    def parts(self) -> list["Workflow"]:
+        """The workflows without a table of β or updates by size that together are this one.
+
+        The whole has the `fixed` parameters of the first, and a `request` that spans all of theirs.
+        """
+        return [self._part(grid) for grid in self.grids]
+
+    def _part(self, grid: Grid) -> "Workflow":
+        part = copy.copy(self)
+        part.fixed, part.grids = grid.fixed, [grid]
+        part.request = replace(self.request, grid=grid.axes)
+        return part
+
+    @property
+    def chains(self) -> int:
+        return sum(part.request.chains for part in self.parts)
+
     def __repr__(self) -> str:
-        return f"<Workflow: {self.model.name}, {self.request.chains:,} chains>"
+        return f"<Workflow: {self.model.name}, {self.chains:,} chains>"
 
 
 Source: TypeAlias = Workflow | Mapping[str, Any] | str | os.PathLike[str]
@@ -175,32 +197,6 @@ def _sections(model: Model, *given: Any) -> list[dict[str, Any]]:
     return [table(s, content, known[s]) for s, content in zip(known, given, strict=True)]
 
 
-def _parameters(
-    model: Model, fixed: dict[str, Any], axes: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, list[Any]]]:
-    """Every fixed parameter's value and every axis's values, in the model's order."""
-    if "T" not in model.parameters and "T" in fixed | axes:
-        if "beta" in fixed | axes:
-            raise InputError("beta, T: give one or the other, not both")
-        if "T" in fixed:
-            fixed["beta"] = 1 / scalar("model.T", fixed["T"], Positive)
-        if "T" in axes:
-            axes["beta"] = [tidy(1 / value) for value in axis("grid.T", axes["T"], Positive)]
-    constants, values = {}, {}
-    for name, known in model.parameters_for(fixed).items():
-        if name in fixed and name in axes:
-            raise InputError(f"{name}: it is under both [model] and [grid]")
-        if name in axes:
-            values[name] = axis(f"grid.{name}", axes[name], known.kind)
-        elif fixed.get(name) is not None:
-            constants[name] = scalar(f"model.{name}", fixed[name], known.kind)
-        elif known.default is ...:
-            raise InputError(f"{name}: it is missing; give it under [grid] or [model]")
-        else:
-            constants[name] = known.default
-    return constants, values
-
-
 def _seeds(axes: dict[str, Any], default: int) -> list[int]:
     if "seed" in axes and "seeds" in axes:
         raise InputError("grid.seed, grid.seeds: give one or the other, not both")
@@ -216,11 +212,7 @@ def _seeds(axes: dict[str, Any], default: int) -> list[int]:
 def _by_size(size: str, sizes: list[str], key: str, given: Any, kind: Any) -> BySize:
     if not isinstance(given, Mapping):
         return dict.fromkeys(sizes, scalar(f"run.{key}", given, kind))
-    if sizes == [""]:
-        raise InputError(f"run.{key}: this model has no size, so give one number")
-    entries = {size_key({size: scalar(f"run.{key}", k, float)}, size): v for k, v in given.items()}
-    if missing := [value for value in sizes if value not in entries]:
-        raise InputError(f"run.{key}: there is no entry for {size} = {', '.join(missing)}")
+    entries = entries_by_size(f"run.{key}", given, size, sizes)
     return {value: scalar(f"run.{key}.{value}", entries[value], kind) for value in sizes}
 
 

@@ -1,15 +1,15 @@
 """Going through a grid's points before anything runs: each is checked, and its parts noted."""
 
 import functools
-import itertools
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
 
 from sweep.errors import InputError, SweepError
 from sweep.execution import sandbox
 from sweep.models.protocol import Model, Parameters, Series
 from sweep.text import label
 from sweep.workflow import names, rehearsal
+from sweep.workflow.coupling import families
+from sweep.workflow.grids import Grid
 from sweep.workflow.rehearsal import Described
 from sweep.workflow.user_models import describe, is_built_in, pickled
 
@@ -17,25 +17,22 @@ _START_SECONDS = 60  # for a chain's start and first measurement; compiling does
 
 
 @sandbox.closing()
-def survey(
-    model: Model, fixed: Mapping[str, Any], grid: Mapping[str, Sequence[Any]]
-) -> tuple[dict[str, Series], dict[str, Described]]:
+def survey(model: Model, grids: Sequence[Grid]) -> tuple[dict[str, Series], dict[str, Described]]:
     """Check each point, and return the series and scalar results that any of them has."""
-    found = _Parts(model)
-    firsts = {name: along[:1] if name == "beta" else along for name, along in grid.items()}
-    further = grid.get("beta", ())[1:]
+    found, axes = _Parts(model), list(grids[0].axes)
     beta_matters = found.users and any(
         map(callable, (model.series, model.results or model.observables))
     )
-    for values in itertools.product(*firsts.values()):
-        first = model.at({**fixed, **dict(zip(firsts, values, strict=True))})
-        for p in first, *(first._replace(beta=beta) for beta in further):
-            check_point(model, p, grid)
-            if p is first or beta_matters:
-                found.add(p, p is first)
+    for grid in grids:
+        further = grid.axes.get("beta", [])[1:]
+        for first in families(model, [grid]):
+            for p in first, *(first._replace(beta=beta) for beta in further):
+                check_point(model, p, axes)
+                if p is first or beta_matters:
+                    found.add(p, p is first)
     if found.failure and not found.results:
         raise InputError(f"the model does not start: {found.failure}")
-    names.check_names(grid, found.series, {n: one.dims for n, one in found.results.items()})
+    names.check_names(axes, found.series, {n: one.dims for n, one in found.results.items()})
     scalars = {name: result for name, result in found.results.items() if result.is_scalar}
     if not scalars or all(series.dims for series in found.series.values()):
         raise InputError(
