@@ -110,12 +110,11 @@ class Study:
     def asked(self, axes: Mapping[str, Any]) -> xr.DataArray:
         """Where the study has a point, along these axes: each size may have its own values of β."""
         others = [name for name in self.axes if name not in axes]
-        found: xr.DataArray = self._asked.sel(axes).any(others)
-        return found
+        return self._asked.sel(axes).any(others)
 
     @cached_property
     def _asked(self) -> xr.DataArray:
-        return self.results.status != "not_requested"
+        return self.results["status"] != "not_requested"
 
     def shown(self, axis: str | None, values: Any) -> Any:
         """Values of an axis as the user gave them: T in place of β, if the grid was given in T."""
