@@ -38,6 +38,17 @@ class ExpelledError(SweepError):
         return f"another run has taken over {self.args[0]}, or it was removed"
 
 
+class UnavailableError(SweepError):
+    """A fault that should have passed did not. The command exits with status 75: try later."""
+
+
+class UnwritableError(OSError):
+    """The store at `filename` refuses to be changed, for a reason that waiting would not mend."""
+
+    def __str__(self) -> str:
+        return f"cannot write to {self.filename}: {self.strerror}"
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Name the known word that was probably meant, or else list them all."""
     by_lower = {name.lower(): name for name in known}

@@ -123,7 +123,7 @@ def remote():
         ("import sweep.version; sweep.version.__version__ = '0.0.1'", "another version of sweep"),
         ("import sys; sys.modules['sweep'] = None", "another version of sweep"),
         (
-            "import sweep.store.files as f\n"
+            "import sweep.store.folders as f\n"
             "f.Folder.__init__ = lambda self, *_, **__: vars(self).update(location='elsewhere')",
             "cannot see the store",
         ),

@@ -7,7 +7,8 @@ import pytest
 
 import sweep
 from benchmarks.faults import kill_and_rerun
-from sweep.store.files import Folder
+from sweep.errors import UnwritableError
+from sweep.store.folders import Folder
 from tests.helpers import (
     are_gone,
     assert_same_study,
@@ -79,7 +80,7 @@ def test_the_disk_fills_in_the_middle_of_extending(run, monkeypatch, writes):
 
     def put_until_full(self, *arguments, **options):
         if next(left, None) is None:
-            raise OSError(errno.ENOSPC, "No space left on device")
+            raise UnwritableError(errno.ENOSPC, "No space left on device", self.location)
         put(self, *arguments, **options)
 
     first = run("ising", {"beta": 0.4, "L": 4, "seeds": 1}, "s.zarr", sweeps=10_000)

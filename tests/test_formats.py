@@ -10,7 +10,7 @@ import pytest
 import xarray as xr
 
 import sweep
-from sweep.store.files import Folder
+from sweep.store.folders import Folder
 from tests.helpers import ROOT, assert_agrees, chain, modified
 
 ISING = {"beta": 0.4, "L": 4, "seeds": 1}

@@ -21,7 +21,6 @@ from sweep.workflow.user_models import is_built_in
 
 K = TypeVar("K", bound=Hashable)
 _WORTH_A_CLUSTER = 5.0  # seconds of work
-_ATTEMPTS = 5  # at a job whose workers die
 
 
 @sandbox.closing()
@@ -43,13 +42,9 @@ def gather(
     where = where or Where()
     results: dict[K, Any] = {}
 
-    def keep(key: K, outcome: Any, attempts: int = _ATTEMPTS) -> None:
+    def keep(key: K, outcome: Any) -> None:
         if not isinstance(outcome, Failure):
             results[key] = outcome
-        elif outcome.kind == "killed" and attempts:
-            dispatcher.add(
-                jobs[key], functools.partial(keep, key, attempts=attempts - 1), alone=True
-            )
         else:
             kinds = {"damage": DamageError, "input": InputError}
             raise kinds.get(outcome.kind, SweepError)(outcome.message)

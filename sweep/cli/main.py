@@ -12,7 +12,7 @@ import typer
 
 import sweep
 from sweep.cli.signals import Signals
-from sweep.errors import DamageError, InputError, SweepError
+from sweep.errors import DamageError, InputError, SweepError, UnavailableError
 
 app = typer.Typer(
     help="Monte Carlo parameter sweeps with honest error bars.",
@@ -241,6 +241,8 @@ def main() -> NoReturn:
             isinstance(error, DamageError) and "its manifest" not in str(error)
         )
         print(f"error: {error}{remedy}", file=sys.stderr)
+        if isinstance(error, UnavailableError):
+            sys.exit(75)  # EX_TEMPFAIL, by which a batch script knows to try again
         sys.exit(2 if isinstance(error, InputError) else 1)
     finally:
         signals.exit_if_received()

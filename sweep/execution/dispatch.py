@@ -12,9 +12,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from sweep.errors import SweepError
+from sweep.errors import SweepError, UnavailableError
 from sweep.execution.jobs import Context, Failure, Job, entry_point, run_batch
 from sweep.execution.pool import Outcomes, Pool
+from sweep.retrying import ATTEMPTS
 
 _BATCH_SECONDS = 1.0
 _MAX_BATCH = 256
@@ -27,6 +28,9 @@ class _Entry:
     then: Callable[[Any], None] = field(compare=False)
     alone: bool = field(compare=False)
     seconds: float = field(compare=False)
+    progress: Callable[[], int] = field(compare=False)
+    reached: int = field(compare=False, default=0)  # its progress when it last lost a worker
+    losses: int = field(compare=False, default=0)  # of workers, since it last made progress
 
 
 class Dispatcher:
@@ -42,12 +46,21 @@ class Dispatcher:
         self._count, self._task = itertools.count(), entry_point()
 
     def add(
-        self, job: Job, then: Callable[[Any], None], rank: float | None = None, alone: bool = False
+        self,
+        job: Job,
+        then: Callable[[Any], None],
+        rank: float | None = None,
+        alone: bool = False,
+        progress: Callable[[], int] = lambda: 0,
     ) -> None:
-        """Queue a job, and call `then` with its result or `Failure`. A higher rank goes first."""
+        """Queue a job, and call `then` with its result or `Failure`. A higher rank goes first.
+
+        A job that loses its worker is run again: a few times, and for as long as the count that
+        `progress` gives keeps rising from 0. Walltimes and preemption kill sound jobs too.
+        """
         seconds = job.seconds
         order = -(seconds if rank is None else rank), next(self._count)
-        self._queue(_Entry(order, job, then, alone, seconds))
+        self._queue(_Entry(order, job, then, alone, seconds, progress))
 
     def withdraw(self, chosen: Callable[[Job], bool]) -> list[Job]:
         """Take the chosen jobs back, as far as they are still waiting."""
@@ -78,7 +91,7 @@ class Dispatcher:
         """Those that are connected or expected; at least 1."""
         return max(self.pool.tend(), 1) if self.pool else 1
 
-    def shorten(self) -> None:
+    def _shorten(self) -> None:
         """Make tasks shorter from now on."""
         self.seconds = max(self.seconds / 4, min(self.seconds, _BATCH_SECONDS))
 
@@ -161,7 +174,25 @@ class Dispatcher:
         for entry, outcome in zip(batch, outcomes, strict=False):
             if isinstance(outcome, Failure) and outcome.kind == "fatal":
                 raise SweepError(outcome.message)
-            entry.then(outcome)
+            if isinstance(outcome, Failure) and outcome.kind in ("killed", "unavailable"):
+                self._lost(entry, outcome)
+            else:
+                entry.then(outcome)
         for entry in batch[len(outcomes) :]:
             self._queue(entry)
         self.seconds_done += max(left - self.seconds_left, 0)
+
+    def _lost(self, entry: _Entry, failure: Failure) -> None:
+        """The job's worker died, or waited in vain for a store that another may well reach."""
+        if (reached := entry.progress()) > entry.reached:
+            entry.reached, entry.losses = reached, 0
+        else:
+            entry.losses += 1
+            self._shorten()  # the workers may not live as long as a task lasts
+        if failure.kind == "unavailable" and (entry.losses == ATTEMPTS or self.pool is None):
+            raise UnavailableError(failure.message)
+        if entry.losses == ATTEMPTS:
+            entry.then(failure)
+        else:
+            entry.alone = True
+            self._queue(entry)

@@ -1,15 +1,22 @@
 """What runs on a worker: a batch of jobs, each of which ends in a result or a `Failure`."""
 
-import errno
 import functools
 import hashlib
+import socket
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from sweep.errors import DamageError, ExpelledError, InputError, SweepError
+from sweep.errors import (
+    DamageError,
+    ExpelledError,
+    InputError,
+    SweepError,
+    UnavailableError,
+    UnwritableError,
+)
 from sweep.execution import sandbox
 from sweep.execution.allocator import keep_freed_memory
 from sweep.text import duration
@@ -52,7 +59,7 @@ class Job(Protocol):
 class Failure:
     """Why a job has no result. A fatal failure ends the whole run."""
 
-    kind: Literal["fatal", "damage", "input", "error", "killed", "stalled"]
+    kind: Literal["fatal", "damage", "input", "error", "killed", "stalled", "unavailable"]
     message: str
 
 
@@ -63,6 +70,8 @@ def run_batch(context: Context, jobs: Sequence[Job], seconds: float, *parts: Any
     deadline = time.monotonic() + seconds
     try:
         context.verify()
+    except UnavailableError as error:
+        return [_failure(context, error)]
     except (SweepError, OSError) as error:
         return [Failure("fatal", str(error))]
     inputs = [outcomes[0] for outcomes in parts]
@@ -96,10 +105,10 @@ def _run_in_child(context: Context, job: Job, deadline: float, *inputs: Any) -> 
 
 
 def _failure(context: Context, error: BaseException) -> Failure:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Failure("fatal", f"cannot write to the store: {error.strerror}")
-    if isinstance(error, ExpelledError):
+    if isinstance(error, ExpelledError | UnwritableError):
         return Failure("fatal", str(error))
+    if isinstance(error, UnavailableError):
+        return Failure("unavailable", f"on {socket.gethostname()}: {error}")
     if isinstance(error, DamageError):
         return Failure("damage", str(error))
     if isinstance(error, InputError):
@@ -125,7 +134,6 @@ def entry_point() -> Callable[..., Any]:
     def task(payload: bytes, *parts: Any) -> Any:
         import importlib
         import pickle
-        import socket
 
         try:
             jobs = importlib.import_module("sweep.execution.jobs")

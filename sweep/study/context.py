@@ -1,5 +1,6 @@
 """What a worker needs to know about a study, whichever job it is given."""
 
+import contextlib
 import socket
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,6 @@ from sweep.models.ensembles import Block
 from sweep.models.protocol import Model, Parameters
 from sweep.store import formats
 from sweep.store.checkpoints import Checkpoints
-from sweep.store.claim import claim_key
 from sweep.store.files import PRIVATE, Files, files_at
 from sweep.store.manifest import Point
 from sweep.store.store import Store
@@ -70,16 +70,18 @@ class Context:
         return formats.checkpoints(self.files, self.format)
 
     def verify(self) -> None:
-        """The claim's name is new, so only the very same store has it. A dead run's is gone."""
-        if self.gate and self.files.get(claim_key(self.gate)):
-            return
-        if self.gate and self.files.names(PRIVATE):
-            raise ExpelledError(self.location)
+        """The gate's name is new, so only the very same store has it. A dead run's is gone."""
+        if self.gate:
+            with contextlib.suppress(ExpelledError):
+                self.files.confirm()
+                return
         if not self.files.names(PRIVATE):
             raise SweepError(
                 f"a worker on {socket.gethostname()} cannot see the store at {self.location}; "
                 "put it on a file system or in a bucket that all nodes share"
             )
+        if self.gate:
+            raise ExpelledError(self.location)
 
     def describe(self, error: BaseException) -> str:
         return user_models.describe(error)

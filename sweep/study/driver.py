@@ -8,10 +8,11 @@ from sweep.errors import InputError, SweepError
 from sweep.execution.dispatch import Dispatcher
 from sweep.execution.jobs import Failure
 from sweep.models.bundle import WIDTH
+from sweep.retrying import ATTEMPTS
 from sweep.store.manifest import Key
 from sweep.store.records import Record
 from sweep.study.advance import Advance, Course
-from sweep.study.bundling import TINY_SECONDS, bundles
+from sweep.study.bundling import bundles
 from sweep.study.coupled_reduction import records_of
 from sweep.study.plan import Plan
 from sweep.study.point_runs import CoupledRun, PointRun
@@ -21,7 +22,6 @@ from sweep.study.reduction import code_version
 from sweep.study.stalls import Stalls
 from sweep.study.stored_reductions import reductions, replace_records
 
-_ATTEMPTS = 3  # at one job, without progress in between
 _POINTS_AHEAD = 2048  # that wait for a worker: enough to fill batches, and few for the memory
 _FAILURES_SHOWN = 20
 _LAST = (
@@ -106,16 +106,24 @@ class Driver:
         if not courses:
             self._reduce(run)
 
-    def _advance(self, job: Advance, deaths: int = 0, alone: bool = False) -> None:
+    def _advance(self, job: Advance, alone: bool = False) -> None:
         # Ranked by its whole length, a bundle keeps its place, and points finish one after another.
         begun = job.courses[0].checked and job.courses[0].samples > 0
         rank = _roughly(job.courses[0].target * job.pace)
         if self.dispatcher.context.has_users_code:
             job = self._stalls.with_patience(job)
-        then = functools.partial(self._advanced, job, deaths)
-        self.dispatcher.add(job, then, math.nextafter(rank, math.inf) if begun else rank, alone)
+        self.dispatcher.add(
+            job,
+            functools.partial(self._advanced, job),
+            math.nextafter(rank, math.inf) if begun else rank,
+            alone,
+            functools.partial(self._samples_gained, job.courses[0]),
+        )
 
-    def _advanced(self, job: Advance, deaths: int, outcome: Advance | Failure) -> None:
+    def _samples_gained(self, course: Course) -> int:
+        return self.store.checkpoints().length(course.name) - course.samples
+
+    def _advanced(self, job: Advance, outcome: Advance | Failure) -> None:
         if isinstance(outcome, Failure) and outcome.kind == "stalled":
             if self._stalls.set_aside(job):
                 self.reporter.say(
@@ -123,7 +131,7 @@ class Driver:
                 )
             return
         if isinstance(outcome, Failure):
-            self._retry(job, deaths, outcome)
+            self._find_culprit(job, outcome)
             return
         for repair in outcome.repairs:
             self.reporter.say(f"Recomputing: {repair}")
@@ -136,22 +144,9 @@ class Driver:
                 self.publisher.reach(course.samples)  # it may have been longer than was known
                 self._chain_ended(run)
 
-    def _retry(self, job: Advance, deaths: int, failure: Failure) -> None:
-        """Walltimes and preemption kill workers under a sound bundle, which still gets on.
-
-        Otherwise its chains are tried one by one, so that only the one to blame fails.
-        """
+    def _find_culprit(self, job: Advance, failure: Failure) -> None:
+        """A bundle's chains are tried one by one, so that only the one to blame fails."""
         first = job.courses[0]
-        if failure.kind == "killed" and (len(job.courses) == 1 or job.seconds > TINY_SECONDS):
-            if (stored := self.store.checkpoints().length(first.name)) > first.samples:
-                job = replace(job, courses=(replace(first, samples=stored), *job.courses[1:]))
-                deaths = 0
-            else:
-                deaths += 1
-                self.dispatcher.shorten()  # the workers may not live as long as a task lasts
-            if deaths < _ATTEMPTS:
-                self._advance(job, deaths, alone=True)
-                return
         if len(job.courses) > 1:
             for single in bundles(job.courses, self.plan.by_point, most=1):
                 self._advance(single, alone=failure.kind == "killed")
@@ -173,7 +168,7 @@ class Driver:
     def _reduced(self, run: PointRun, outcome: Record | list[Record] | Failure) -> None:
         if isinstance(outcome, Failure):
             run.setbacks += 1
-            if outcome.kind in ("damage", "killed") and run.setbacks < _ATTEMPTS:
+            if outcome.kind == "damage" and run.setbacks < ATTEMPTS:
                 self._go_on(run, checked=False)
             else:
                 self._fail(run, outcome, f"at {run.point}")
