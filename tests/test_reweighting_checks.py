@@ -7,7 +7,7 @@ import pytest
 
 import sweep
 from sweep.statistics.histogram_overlap import compare
-from sweep.statistics.reweighting import HistogramBuilder
+from sweep.statistics.histograms import HistogramBuilder
 from sweep.store.claim import Claim
 from sweep.store.store import Store
 

@@ -113,6 +113,12 @@ class Model:
     hamiltonian
         ``(series, p)`` returns each sample's H, for a model that samples exp(-``p.beta`` H).
         It allows reweighting, except at points where it returns None.
+    sites, log_states
+        ``(p)`` returns the number of sites; and ln Z per site at β = 0, such as ln 2. With both,
+        reweighting gives the free energy and the entropy.
+    largest_jump
+        ``(p)`` returns a bound on the jump of H at any first-order transition, 0 if there is no
+        such transition, or None if that is unknown. It limits how far reweighting extrapolates.
     exact
         ``(p)`` returns the exact values of any results that have one.
     hint
@@ -151,6 +157,9 @@ class Model:
     size: str = "L"
     work: Callable[[Parameters], float] | None = None
     hamiltonian: Callable[[Named, Parameters], Any] | None = None
+    sites: Callable[[Parameters], float] | None = None
+    log_states: Callable[[Parameters], float] | None = None
+    largest_jump: Callable[[Parameters], float | None] | None = None
     exact: Callable[[Parameters], Mapping[str, float]] | None = None
     hint: Callable[[Parameters], str] | None = None
     stream: PerPoint[int] = 1

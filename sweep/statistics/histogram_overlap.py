@@ -13,8 +13,9 @@ import numpy as np
 from scipy.special import expit
 
 from sweep.statistics.binning import Floats
+from sweep.statistics.histograms import Histogram
 from sweep.statistics.jackknife import replica_error
-from sweep.statistics.reweighting import MIN_SUPPORT, Histogram
+from sweep.statistics.reweighting import MIN_SUPPORT
 
 _TAIL = 0.01  # of a run's samples at either end, which may come from a single excursion
 _RAMP = 0.25  # in spreads of H: a sharp edge would cut the two runs' bins differently

@@ -4,7 +4,7 @@ import numpy as np
 
 from sweep.statistics.binning import Floats
 
-_ROUNDING = 1e-9  # of the largest value: two that are closer count as one level
+ROUNDING = 1e-9  # of the largest value: two that are closer count as one level
 _OFF_LEVEL = 1e-3  # of the spacing; a continuous value is seldom so close to a level by chance
 _MOST_SKIPPED = 8  # the closest two values may be this many levels apart, as near a ground state
 
@@ -12,7 +12,7 @@ _MOST_SKIPPED = 8  # the closest two values may be this many levels apart, as ne
 def distinct(values: Floats) -> Floats:
     """The different values, ascending, with those that differ only by rounding taken as one."""
     found: Floats = np.unique(values)
-    return found.compress(np.diff(found, prepend=-np.inf) > _ROUNDING * np.abs(found).max())
+    return found.compress(np.diff(found, prepend=-np.inf) > ROUNDING * np.abs(found).max())
 
 
 def spacing(values: Floats) -> float:

@@ -16,7 +16,7 @@ from sweep.models.bundle import Chain
 from sweep.models.protocol import Model, Parameters
 from sweep.statistics.binning import Floats
 from sweep.statistics.histogram_overlap import Comparison, compare, comparisons
-from sweep.statistics.reweighting import Histogram, HistogramBuilder
+from sweep.statistics.histograms import Histogram, HistogramBuilder
 from sweep.statistics.series import Analysis, analyze
 from sweep.study.thermal import Thermal
 

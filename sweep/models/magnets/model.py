@@ -11,7 +11,7 @@ from sweep.lattices import parameters as crystal
 from sweep.lattices.cells import SHELL_COUPLINGS
 from sweep.lattices.parameters import couplings_of, lattice_of
 from sweep.models.common import BETA
-from sweep.models.magnets import disorder, measurements, sampler
+from sweep.models.magnets import disorder, measurements, sampler, thermodynamics
 from sweep.models.magnets.disorder import has_random_signs
 from sweep.models.magnets.spin import Spin
 from sweep.models.magnets.updates import CLUSTER_UPDATES, IN_ORDER
@@ -75,6 +75,9 @@ def magnet_model(spin: Spin, **parameters: Parameter) -> Model:
         observables=functools.partial(measurements.observables, spin),
         results=functools.partial(measurements.results, spin),
         hamiltonian=functools.partial(measurements.hamiltonian, spin),
+        sites=measurements.size_of,
+        log_states=functools.partial(thermodynamics.log_states, spin),
+        largest_jump=functools.partial(thermodynamics.largest_jump, spin),
         is_disordered=disorder.is_disordered,
         symmetric_bonds=disorder.has_symmetric_bonds,
         couplings=functools.partial(disorder.variables, spin),
