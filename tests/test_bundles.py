@@ -37,6 +37,7 @@ def ridden(monkeypatch):
     monkeypatch.setitem(BUILT_IN, "xy", replace(xy, advance_bundle=advance_bundle))
     # No trial for the plan, so that every call comes from a job.
     monkeypatch.setattr("sweep.study.costs.sweep_seconds", lambda _, at, *__: [1e-6] * len(at))
+    monkeypatch.setattr("sweep.study.footprints._try_parts", lambda *_: [])
     return calls
 
 

@@ -121,14 +121,3 @@ def test_a_model_with_arrays_is_checked_reweighted_and_known(run):
         sweep.reduce("s.zarr", workflow=workflow(oscillators(power=4)))
     with pytest.raises(sweep.InputError, match="series x has another shape"):
         sweep.plan(workflow(oscillators(count=6)), "s.zarr", accept_code_change=True)
-
-
-def test_a_plan_counts_snapshots_and_suggests_fewer():
-    def plan(**run):
-        return sweep.plan(sweep.Workflow("ising", {"beta": 0.3, "L": 64}, {"sweeps": 1e4, **run}))
-
-    extra = plan(snapshot_every=10).store_bytes - plan().store_bytes
-    assert 1 <= extra / (8 * 1000 * 64**2 / 8) < 1.3
-    with pytest.raises(sweep.InputError, match="use snapshot_every = ") as refusal:
-        plan(snapshot_every=10, max_store_size="1 MB")
-    assert plan(snapshot_every=int(str(refusal.value).split()[-1])).store_bytes < 1e6

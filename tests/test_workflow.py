@@ -134,14 +134,6 @@ def test_bad_models(model, message):
         sweep.Workflow(model, run={"sweeps": 10})
 
 
-def test_the_suggested_measure_every_fits():
-    model, run = {"name": "ising", "L": 8, "beta": 0.4}, {"sweeps": 1e9, "max_store_size": "1 GB"}
-    with pytest.raises(sweep.InputError, match="measure_every") as refused:
-        sweep.plan({"model": model, "run": run})
-    run["measure_every"] = int(str(refused.value).split()[-1])
-    assert 5e8 < sweep.plan({"model": model, "run": run}).store_bytes < 1e9
-
-
 @pytest.mark.parametrize("path", sorted(ROOT.glob("workflows/*.toml")), ids=lambda path: path.stem)
 def test_shipped_workflows_can_be_planned(path):
     assert sweep.plan(path).chains >= 2

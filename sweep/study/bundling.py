@@ -7,10 +7,7 @@ from typing import Any
 from sweep.models.bundle import WIDTH
 from sweep.store.manifest import Key
 from sweep.study.advance import Advance, Course
-from sweep.study.plan import PointPlan
-
-#: Chains that share no kernel still share a job and its files, up to so many seconds of work.
-TINY_SECONDS = 0.05
+from sweep.study.point_plans import TINY_SECONDS, PointPlan
 
 
 def bundles(

@@ -13,6 +13,7 @@ from sweep.models.ensembles import Block
 from sweep.models.protocol import Model
 from sweep.models.tempering import Ladder
 from sweep.study.reweighting_check import Probe, measured, verify
+from sweep.study.stand_ins import walkers_of
 from sweep.study.thermal import Thermal
 from sweep.study.trials import seconds_each
 
@@ -22,17 +23,23 @@ _ROUNDING = 1e-6  # of an H that is kept in float32
 
 
 def time_walker(
-    model: Model, values: Mapping[str, Any], start: str, _: bool
+    model: Model, values: Mapping[str, Any], start: str, apart: bool
 ) -> tuple[float, float]:
-    """Like `time_sweep`, for one walker. `values` also has the point's ``_company``."""
+    """Like `time_sweep`, for one walker. Its measurement is never timed `apart`."""
+    running, (_, every) = trial_ensemble(model, values, start), values["_company"]
+    sums = running.zeros()
+    running.advance(1, sums)
+    seconds = seconds_each(lambda count: running.advance(count, sums))
+    return seconds / (every * walkers_of(values)), 0.0
+
+
+def trial_ensemble(model: Model, values: Mapping[str, Any], start: str) -> ensembles.Ensemble:
+    """A point's first block, or else one ladder."""
     (company, every), p = values["_company"], model.at(values)
     ladder = tuple(p._replace(beta=beta) for beta in company.ladder) or (p,)
     members, realizations = company.replicas or ((0, start),), range(company.block or 1)
     block = Block(ladder, members, realizations, every, company.swap_every)
-    running = (ensembles.ensemble if company.block else ensembles.ChainEnsemble)(model, block)
-    sums, walkers = running.zeros(), len(ladder) * len(members) * len(realizations)
-    running.advance(1, sums)
-    return seconds_each(lambda count: running.advance(count, sums)) / int(every * walkers), 0.0
+    return (ensembles.ensemble if company.block else ensembles.ChainEnsemble)(model, block)
 
 
 def check_disorder_replays(model: Model, values: Mapping[str, Any], _: str) -> None:

@@ -185,10 +185,9 @@ class Driver:
         self._lengthen(run)
 
     def _lengthen(self, run: PointRun) -> None:
-        planned, lengths = self.plan.by_point[run.point.key], run.lengths
+        size_at = functools.partial(self.plan.chain_bytes, run.point)
         more = sum(
-            planned.sample_bytes * (target - lengths.get(member, 0))
-            + planned.chain_bytes * (member not in lengths)
+            size_at(target) - size_at(run.lengths.get(member, 0))
             for member, target in run.targets().items()
             if target
         )

@@ -1,8 +1,6 @@
 """What a run would do and cost. Making a plan writes nothing."""
 
-import math
 import os
-from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -13,39 +11,20 @@ from sweep.models.bundle import WIDTH, bundle_key
 from sweep.models.protocol import Model
 from sweep.store import formats
 from sweep.store.files import Files, files_at
-from sweep.store.manifest import Key, Manifest
+from sweep.store.manifest import Key, Manifest, Point
 from sweep.store.requests import Member, PointRequest
 from sweep.store.store import Store
-from sweep.study import costs, coupled_trials, trials
-from sweep.study.advance import SECONDS_PER_CHAIN
+from sweep.study import point_plans, size_limit
 from sweep.study.extension import extended
-from sweep.study.reduction import SECONDS_PER_SAMPLE
+from sweep.study.footprints import footprints
+from sweep.study.memory import worker_bytes
+from sweep.study.point_plans import PointPlan, cpu_seconds, task_seconds
 from sweep.study.replay import check_by_replay
+from sweep.study.store_size import Size, Stored, size_of_chain, size_of_store
+from sweep.study.trials import Trials
 from sweep.text import duration, size_in_bytes
 from sweep.workflow.definition import Workflow
 from sweep.workflow.printing import prints_to_stderr
-
-_BYTES_PER_CHAIN = 3000  # besides its samples
-
-
-class PointPlan(NamedTuple):
-    """One point of a run."""
-
-    request: PointRequest
-    stored: dict[Member, int]  # the samples of each chain that has any
-    pace: float  # seconds per sample of one chain or, if it rides in lanes, of its bundle
-    lanes: Hashable | None  # what it shares with the chains that may ride with it
-    sample_bytes: float
-    chain_bytes: float  # besides its samples; with disorder, a block stands for a chain
-
-    def samples_left(self, most: bool = False) -> list[int]:
-        """For each chain that has to run: up to its first length, or to the `most` allowed."""
-        left = (
-            (self.request.most if most else length) - self.stored.get(member, 0)
-            for member, length in self.request.lengths.items()
-            if length
-        )
-        return [samples for samples in left if samples > 0]
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,8 +39,12 @@ class Plan:
         The chains that still have to run.
     cpu_seconds
         The expected CPU time of what is left to do, on cores like this machine's.
-    store_bytes
-        The store's expected size at the end.
+    store_bytes, store_files
+        The store's expected size at the end, with all that it holds already.
+    most_cpu_seconds, most_store_bytes, most_store_files
+        The same, if a precision takes all the sweeps and realizations that it may.
+    worker_bytes
+        The memory that a worker with one thread needs for the largest job, at any step.
     """
 
     points: int
@@ -70,6 +53,10 @@ class Plan:
     cpu_seconds: float
     most_cpu_seconds: float
     store_bytes: float
+    most_store_bytes: float
+    store_files: int
+    most_store_files: int
+    worker_bytes: float
     files: Files
     before: formats.Found | None  # the store when the plan was made
     manifest: Manifest  # that it is going to have
@@ -80,19 +67,16 @@ class Plan:
 
     def __repr__(self) -> str:
         left = "" if self.unfinished == self.chains else f", {self.unfinished:,} still to run"
-        cpu, size = (
-            f"about {duration(self.cpu_seconds)}",
-            f"about {size_in_bytes(self.store_bytes)}",
-        )
+        cpu = f"about {duration(self.cpu_seconds)}"
+        size = f"about {size_in_bytes(self.store_bytes)} in {_rounded(self.store_files):,} files"
         if any(workflow.request.precision for workflow in self.workflows):
-            cpu, size = (
-                f"as the precision needs, up to {duration(self.most_cpu_seconds)}",
-                f"{size} at first",
-            )
+            cpu = f"as the precision needs, up to {duration(self.most_cpu_seconds)}"
+            size += f" at first, and up to {size_in_bytes(self.most_store_bytes)}"
         return (
             f"model     {self.model.name}\n{self._description()}"
             f"chains    {self.chains:,} at {self.points:,} point{'s' * (self.points > 1)}{left}\n"
             f"CPU time  {cpu}\n"
+            f"memory    about {size_in_bytes(self.worker_bytes)} for each worker\n"
             f"store     {self.files.location}, {size}"
         )
 
@@ -106,6 +90,11 @@ class Plan:
     def asked(self) -> set[tuple[Any, ...]]:
         """The points asked for, as their values along the axes."""
         return {tuple(self.manifest.point(key).along.values()) for key in self.by_point}
+
+    def chain_bytes(self, point: Point, samples: int) -> float:
+        """What one chain takes at some length; or one rung's share of a block."""
+        footprint, chunk = self.by_point[point.key].footprint, self.manifest.chunk
+        return size_of_chain(Stored(point, {}, {}), footprint, chunk, samples).bytes
 
     @property
     def max_store_size(self) -> int:
@@ -124,50 +113,39 @@ def make_plan(
     if before:
         check_by_replay(Store(files, before, forgiving=True), model, accept_code_change)
     stored, mixed = _stored(Store(files, before, forgiving=True)) if before else ({}, False)
-    footprints = costs.Footprints(model, workflows[0].request.starts[-1])
-    bins_bytes = snapshot_bytes = 0.0
-    asked, longest, store_bytes = manifest.requested_by(manifest.runs[-1]), 1, 0.0
-    by_point: dict[Key, PointPlan] = {}
-    kinds: dict[Hashable, Hashable] = {}  # one copy of each
-    for key, request in manifest.requested.items():
-        point, has = manifest.point(key), stored.get(key, _NOTHING)
-        p = model.at(manifest.values(point.along))
-        size, chain_bytes = costs.sample_bytes(model, p), float(_BYTES_PER_CHAIN)
-        if point.company.block:
-            size, request = 0, _equally_long(request, has)
-            chain_bytes = costs.block_bytes(model, p, point.company, footprints.bytes_at(p)[1])
-        final = [max(length, has.get(member, 0)) for member, length in request.lengths.items()]
-        store_bytes += sum(size * (n + n % manifest.chunk) + chain_bytes for n in final)
-        if point.snapshot_every or model.has_arrays(p):
-            bins, snapshot = footprints.bytes_at(p)
-            per_sample = snapshot / point.snapshot_every if point.snapshot_every else 0
-            bins_bytes += bins * len(final)
-            snapshot_bytes += per_sample * sum(final)
-            size += per_sample
-        longest = max(longest, *final)
-        if key in asked:
-            lanes = None if manifest.is_coupled else bundle_key(model, p)
-            lanes = kinds.setdefault(lanes, lanes)
-            by_point[key] = PointPlan(request, has, point.every, lanes, size, chain_bytes)
-            if model.stream_at(p) != point.stream and by_point[key].samples_left():
-                raise InputError(
-                    "store: another version of the sampler wrote it, "
-                    "so it can be read but not extended; use a new store, or finish this one with "
-                    f"sweep {manifest.versions[0]} before `reduce` upgrades it"
-                )
-    store_bytes = _checked_size(workflows, store_bytes, bins_bytes, snapshot_bytes)
-    _add_paces(by_point, model, manifest, workflows[0].request.starts[0])
+    by_point, kept = _requests(model, manifest, stored)
+    trial, start = Trials(model), workflows[0].request.starts[0]
+    paces = point_plans.paces(trial, [kept[key] for key in by_point], start)
+    for key, pace in zip(by_point, paces, strict=True):
+        by_point[key] = by_point[key]._replace(pace=pace)
+    cpu, most_cpu = (cpu_seconds(list(by_point.values()), most) for most in (False, True))
+    limit = min(workflow.checkpoint_seconds for workflow in workflows)
+    tasks = task_seconds(0, limit), task_seconds(most_cpu, limit)
+    kept |= {key: point_plans.after_running(kept[key], x, *tasks) for key, x in by_point.items()}
+
+    measured = footprints(trial, manifest, list(kept.values()))
+    for key, footprint in zip(kept, measured, strict=True):
+        if key in by_point:
+            by_point[key] = by_point[key]._replace(footprint=footprint)
+    size = most_size = size_of_store(manifest, list(kept.values()), measured)
+    planned = by_point.values()
+    if unfinished := sum(_chains(manifest, x, x.samples_left()) for x in planned):
+        _check_size(size, workflows, trial, manifest, list(kept.values()), is_new=not before)
+    longest = max(max(one.lengths) for one in kept.values())
+    if any(workflow.request.precision for workflow in workflows):
+        kept |= {key: point_plans.at_its_limit(kept[key], x.request) for key, x in by_point.items()}
+        most_size = size_of_store(manifest, list(kept.values()), measured)
     return Plan(
         points=len(by_point),
-        chains=sum(
-            _chains(manifest, point, point.request.lengths.values()) for point in by_point.values()
-        ),
-        unfinished=sum(
-            _chains(manifest, point, point.samples_left()) for point in by_point.values()
-        ),
-        cpu_seconds=_cpu_seconds(list(by_point.values()), most=False),
-        most_cpu_seconds=_cpu_seconds(list(by_point.values()), most=True),
-        store_bytes=store_bytes,
+        chains=sum(_chains(manifest, x, x.request.lengths.values()) for x in planned),
+        unfinished=unfinished,
+        cpu_seconds=cpu,
+        most_cpu_seconds=most_cpu,
+        store_bytes=size.bytes,
+        most_store_bytes=most_size.bytes,
+        store_files=round(size.files),
+        most_store_files=round(most_size.files),
+        worker_bytes=_worker_bytes(model, manifest, by_point, kept),
         files=files,
         before=before,
         manifest=replace(manifest, samples=longest),
@@ -178,7 +156,39 @@ def make_plan(
     )
 
 
-_NOTHING: dict[Member, int] = {}
+class _Held(NamedTuple):
+    """What a store has of a point."""
+
+    lengths: dict[Member, int]  # of the chains that have any samples
+    checkpoints: int  # of its first chain
+
+
+_NOTHING = _Held({}, 0)
+
+
+def _requests(
+    model: Model, manifest: Manifest, stored: Mapping[Key, _Held]
+) -> tuple[dict[Key, PointPlan], dict[Key, Stored]]:
+    """The points that this run asks for, not timed yet; and what all the store's points keep."""
+    asked, by_point, kept = manifest.requested_by(manifest.runs[-1]), {}, {}
+    kinds: dict[Hashable, Hashable] = {}  # one copy of each
+    for key, request in manifest.requested.items():
+        point, (lengths, checkpoints) = manifest.point(key), stored.get(key, _NOTHING)
+        values = manifest.values(point.along)
+        if point.company.block:
+            request = _equally_long(request, lengths)
+        kept[key] = point_plans.as_requested(point, values, request, lengths, checkpoints)
+        if key in asked:
+            p = model.at(values)
+            lanes = None if manifest.is_coupled else bundle_key(model, p)
+            by_point[key] = PointPlan(request, lengths, kinds.setdefault(lanes, lanes))
+            if model.stream_at(p) != point.stream and by_point[key].samples_left():
+                raise InputError(
+                    "store: another version of the sampler wrote it, "
+                    "so it can be read but not extended; use a new store, or finish this one with "
+                    f"sweep {manifest.versions[0]} before `reduce` upgrades it"
+                )
+    return by_point, kept
 
 
 def _equally_long(request: PointRequest, stored: Mapping[Member, int]) -> PointRequest:
@@ -198,60 +208,47 @@ def _chains(manifest: Manifest, point: PointPlan, lengths: Iterable[int]) -> int
     return round(share * request.realizations) * len(manifest.seeds) * len(manifest.starts)
 
 
-def _stored(store: Store) -> tuple[dict[Key, dict[Member, int]], bool]:
-    """The lengths of all chains, and whether the store has checkpoints of other points."""
-    checkpoints, lengths = store.checkpoints().survey(), {}
+def _stored(store: Store) -> tuple[dict[Key, _Held], bool]:
+    """What the store has of each point, and whether it has checkpoints of other points."""
+    checkpoints, held = store.checkpoints().survey(), {}
     strangers = checkpoints.identities() if store.format == formats.FORMAT else set()
     for point in map(store.manifest.point, store.manifest.requested):
-        lengths[point.key] = store.lengths(point, checkpoints)
+        lengths = store.lengths(point, checkpoints)
+        first = [store.manifest.chain(point, member) for member in list(lengths)[:1]]
+        held[point.key] = _Held(lengths, sum(len(checkpoints.of(name)) for name in first))
         strangers.discard(point.identity)
-    return lengths, bool(strangers)
+    return held, bool(strangers)
 
 
-def _add_paces(
-    by_point: dict[Key, PointPlan], model: Model, manifest: Manifest, start: str
+def _check_size(
+    size: Size,
+    workflows: Sequence[Workflow],
+    trial: Trials,
+    manifest: Manifest,
+    points: Sequence[Stored],
+    is_new: bool,
 ) -> None:
-    """Time the points that may have to run. Until now, a pace counts sweeps."""
-    values, every, walkers = [], [], []
-    for point in map(manifest.point, by_point):
-        company = {"_company": (point.company, point.every)} if manifest.is_coupled else {}
-        values.append(manifest.values(point.along) | company)
-        every.append(point.every)
-        walkers.append(max(point.company.block * len(point.company.replicas), 1))
-    timer = coupled_trials.time_walker if manifest.is_coupled else trials.time_sweep
-    timed = costs.sweep_seconds(model, values, start, every, timer)
-    for key, count, seconds in zip(by_point, walkers, timed, strict=True):
-        pace = by_point[key].pace * count * seconds + SECONDS_PER_SAMPLE / 2
-        by_point[key] = by_point[key]._replace(pace=pace)
+    def size_of(others: Sequence[Stored]) -> Size:
+        return size_of_store(manifest, others, footprints(trial, manifest, others))
+
+    if size.bytes > (limit := max(workflow.max_store_size for workflow in workflows)):
+        # A store has settled its spacings; and a precision would begin with as many samples.
+        is_free = is_new and not any(workflow.request.precision for workflow in workflows)
+        raise size_limit.refusal(limit, size, manifest, points, size_of if is_free else None)
 
 
-def _cpu_seconds(points: Sequence[PointPlan], most: bool) -> float:
-    """Chains in lanes share their pace, with as many others as there are."""
-    riders, seconds = Counter[Any](), 0.0
-    for point in points:
-        riders[point.lanes] += len(point.samples_left(most))
-    for point in points:
-        if left := point.samples_left(most):
-            count = riders[point.lanes]
-            share = 1 if point.lanes is None else math.ceil(count / WIDTH) / count
-            seconds += sum(left) * (share * point.pace + SECONDS_PER_SAMPLE)
-            seconds += 2 * SECONDS_PER_CHAIN * len(left)
-    return seconds
-
-
-def _checked_size(
-    workflows: Sequence[Workflow], series: float, bins: float, snapshots: float
+def _worker_bytes(
+    model: Model, manifest: Manifest, by_point: Mapping[Key, PointPlan], kept: Mapping[Key, Stored]
 ) -> float:
-    """The sum of these bytes, if it is within the limit."""
-    size, limit = series + bins + snapshots, max(w.max_store_size for w in workflows)
-    if size <= limit:
-        return size
-    key, part = ("snapshot_every", snapshots) if snapshots > series else ("measure_every", series)
-    remedy = "run fewer chains"
-    if (room := limit - (size - part)) > 0:
-        every = max(n for workflow in workflows for n in getattr(workflow, key).values())
-        remedy = f"use {key} = {every * math.ceil(1.1 * part / room)}"
-    raise InputError(
-        f"run.max_store_size: the store would take about {size_in_bytes(size)}, over the "
-        f"limit of {size_in_bytes(limit)}; raise it, or {remedy}"
-    )
+    together, jobs = point_plans.riders(by_point.values(), most=True), []
+    for key, point in by_point.items():
+        if point.samples_left(most=True):
+            company = kept[key].point.company
+            in_lanes = 1 if point.lanes is None else min(together[point.lanes], WIDTH)
+            rungs = 1 if company.block else len(company.ladder)
+            jobs.append((kept[key], point.footprint, max(in_lanes, rungs)))
+    return worker_bytes(model, manifest, jobs)
+
+
+def _rounded(count: int) -> int:
+    return int(float(f"{count:.2g}"))

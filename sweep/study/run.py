@@ -17,6 +17,7 @@ from sweep.store.store import Store
 from sweep.study.context import Context
 from sweep.study.driver import Driver
 from sweep.study.plan import Plan, make_plan
+from sweep.study.point_plans import task_seconds
 from sweep.study.progress import Reporter
 from sweep.study.publisher import Publisher
 from sweep.workflow.definition import Source, Workflow
@@ -104,11 +105,10 @@ def execute(plan: Plan, where: Where, progress: bool = True) -> "xr.Dataset":
             publisher = Publisher(claim.files, plan.before, plan.manifest)
             if plan.mixed:
                 publisher.store.remove_stray_chunks()
-            # Tasks shorter than the limit keep the progress moving and the workers evenly loaded.
             limit = min(workflow.checkpoint_seconds for workflow in plan.workflows)
             expected = plan.most_cpu_seconds / max(pool.tend(), 1)
             dispatcher = Dispatcher(
-                replace(context, gate=claim.gate), pool, min(limit, max(2, expected / 30))
+                replace(context, gate=claim.gate), pool, task_seconds(expected, limit)
             )
             try:
                 Driver(plan, dispatcher, publisher, reporter).run()

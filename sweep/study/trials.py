@@ -11,7 +11,6 @@ from sweep.execution import sandbox
 from sweep.models import bundle
 from sweep.models.bundle import Chain
 from sweep.models.protocol import Model
-from sweep.store import encoding
 from sweep.text import label
 from sweep.workflow.user_models import is_built_in, pickled, unpickled
 
@@ -54,6 +53,12 @@ class Trials:
         return None
 
 
+def width_of(model: Model, values: Mapping[str, Any]) -> int:
+    """How many chains share the lanes of a point's kernel."""
+    alone = values.get("_alone") or bundle.bundle_key(model, model.at(values)) is None
+    return 1 if alone else bundle.WIDTH
+
+
 def time_sweep(
     model: Model, values: Mapping[str, Any], start: str, apart: bool
 ) -> tuple[float, float]:
@@ -61,8 +66,7 @@ def time_sweep(
 
     Unless they are timed `apart`, the measurement counts as part of the sweep.
     """
-    width = 1 if bundle.bundle_key(model, model.at(values)) is None else bundle.WIDTH
-    chains = [Chain(model, values, seed, start) for seed in range(width)]
+    chains = [Chain(model, values, seed, start) for seed in range(width_of(model, values))]
     bundle.sample(chains, 1)
     both = seconds_each(lambda count: bundle.sample(chains, count))
     if not apart:
@@ -114,15 +118,6 @@ def agree(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:
         if x.shape != y.shape or np.abs(x - y).max() > _TOLERANCE * np.abs(x).max() + _NOISE:
             return False
     return True
-
-
-def footprint(model: Model, values: Mapping[str, Any], start: str) -> tuple[int, int]:
-    """The numbers in one sample of the binned observables, and the bytes of one snapshot."""
-    chain, components = Chain(model, values, 0, start), 0
-    samples = chain.sample(1)
-    if model.has_arrays(chain.p):
-        components = sum(map(np.size, model.observe(samples, chain.p).values()))
-    return components, len(encoding.pack_configurations([chain.arrays[0]]))
 
 
 def _attempt(

@@ -1,0 +1,104 @@
+"""A plan's sizes are those of the real store, it stays small, and its advice can be followed."""
+
+import re
+import tomllib
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+import sweep
+
+WITHIN = 1.5
+
+
+def study(name, grid, **run):
+    return {"model": name, "grid": grid, "run": run}
+
+
+def assert_foretold(plan, store):
+    sizes = [path.stat().st_size for path in Path(store).rglob("*") if path.is_file()]
+    assert 1 / WITHIN < plan.most_store_bytes / sum(sizes) < WITHIN
+    assert 1 / WITHIN < plan.most_store_files / len(sizes) < WITHIN
+
+
+@pytest.mark.parametrize(
+    "workflow",
+    [
+        study("ising", {"beta": [0.3, 1.0], "L": 8}, sweeps=5e4),
+        study("ising", {"beta": 0.3, "L": 64}, sweeps=1000, snapshot_every=5),
+        study({"name": "ising", "correlation_function": True}, {"beta": 0.3, "L": 32}, sweeps=99),
+        study("two_spin", {"p": 0.3, "seeds": 100}, sweeps=100),
+        study("gaussian", {}, precision={"x2": 1e-6}, max_sweeps=1e5),
+    ],
+    ids=["series", "snapshots", "arrays", "tiny chains", "an unmet precision"],
+)
+def test_bytes_and_files_are_foretold(workflow, client):
+    plan = sweep.plan(workflow, "s.zarr")
+    sweep.run(workflow, "s.zarr", client, progress=False)
+    assert_foretold(plan, "s.zarr")
+
+
+def test_an_extension_counts_what_is_stored_and_a_second_checkpoint(run):
+    run("ising", {"beta": 0.3, "L": 512}, "s.zarr", sweeps=10)
+    plan = sweep.plan(study("ising", {"beta": 0.3, "L": 512}, sweeps=20), "s.zarr")
+    run("ising", {"beta": 0.3, "L": 512}, "s.zarr", sweeps=20)
+    assert_foretold(plan, "s.zarr")
+    assert_foretold(
+        sweep.plan(study("ising", {"beta": 0.4, "L": 512, "seeds": 1}, sweeps=1), "s.zarr"),
+        "s.zarr",
+    )
+
+
+def test_a_huge_system_is_planned_without_making_it():
+    sweep.plan(study("ising", {"beta": 0.3, "L": 8}, sweeps=10))  # imports and compiles
+    tracemalloc.start()
+    try:
+        plan = sweep.plan(study("ising", {"beta": 0.3, "L": 8192}, sweeps=1e6))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    spins = 8192**2
+    assert peak < spins  # a byte each
+    assert plan.store_bytes > 8 * 2 * spins / 8  # eight chains keep two checkpoints each
+    assert plan.worker_bytes > 4 * spins
+
+
+def advice(workflow, store):
+    """Each piece of it, as the settings that a user would then put under [run]."""
+    with pytest.raises(sweep.InputError, match="max_store_size: ") as refusal:
+        sweep.plan(workflow, store)
+    limit, spacing = re.search(
+        'raise it to (".*?")(?:, or use (.*))?$', str(refusal.value)
+    ).groups()
+    return [tomllib.loads(text) for text in (f"max_store_size = {limit}", spacing) if text]
+
+
+@pytest.mark.parametrize(
+    ("L", "settings", "thinned"),
+    [
+        (8, {"sweeps": 1e9, "max_store_size": "1 GB"}, "measure_every"),
+        ([8, 16], {"sweeps": 1e8, "measure_every": {8: 1, 16: 3}}, "measure_every"),
+        (64, {"sweeps": 1e5, "measure_every": 7, "snapshot_every": 14}, "snapshot_every"),
+        (8, {"sweeps": 1e8, "snapshot_every": 1_000_003}, None),  # no wider spacing divides it
+        (8, {"sweeps": 1e8, "precision": {"energy": 1e-9}, "max_sweeps": 1e9}, None),
+        (512, {"sweeps": 100, "max_store_size": "200 kB"}, None),  # configurations fill it
+    ],
+)
+def test_all_advice_on_a_store_that_is_too_large_can_be_followed(L, settings, thinned):
+    grid, settings = {"beta": 0.4, "L": L}, {"max_store_size": "10 MB"} | settings
+    pieces = advice(study("ising", grid, **settings), "s.zarr")
+    assert [key for piece in pieces for key in piece] == [
+        "max_store_size",
+        *[thinned] * bool(thinned),
+    ]
+    for piece in pieces:
+        plan = sweep.plan(study("ising", grid, **settings | piece), "s.zarr")
+        assert plan.max_store_size / 2 < plan.store_bytes <= plan.max_store_size
+
+
+def test_a_store_is_not_advised_to_change_its_spacing_nor_refused_when_it_is_done(run):
+    run("gaussian", {}, "s.zarr", sweeps=1e4)
+    [piece] = advice(study("gaussian", {}, sweeps=1e8, max_store_size="10 MB"), "s.zarr")
+    assert sweep.plan(study("gaussian", {}, sweeps=1e8, **piece), "s.zarr").unfinished == 8
+    assert not sweep.plan(study("gaussian", {}, sweeps=1e4, max_store_size=1), "s.zarr").unfinished
