@@ -2,6 +2,8 @@
 
 import errno
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -93,3 +95,21 @@ def test_the_disk_fills_in_the_middle_of_extending(run, monkeypatch, writes):
     for store in "s.zarr", "calm.zarr":
         run("ising", grid, store, sweeps=20_000)
     assert_same_study("s.zarr", "calm.zarr")
+
+
+def test_a_signal_that_lands_in_a_finaliser_still_stops_the_command():
+    code = """import signal, time
+del signal.SIGALRM, signal.alarm  # as on Windows
+from sweep.cli.signals import Signals
+class Garbage:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+signals = Signals()
+try:
+    Garbage()
+    while True:
+        time.sleep(0.05)
+finally:
+    signals.exit_if_received()"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=100)
+    assert (done.returncode, done.stderr) == (128 + signal.SIGINT, b"")

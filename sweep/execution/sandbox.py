@@ -15,6 +15,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import IO, Any, TypeVar
 
+import psutil
+
 from sweep.errors import SweepError
 
 T = TypeVar("T")
@@ -28,7 +30,7 @@ class DiedError(SweepError):
     """The child ended during a call. It was `killed` if that came from outside."""
 
     def __init__(self, status: int) -> None:
-        self.killed = status in (-signal.SIGKILL, -signal.SIGTERM)
+        self.killed = status < 0 and status in (-signal.SIGKILL, -signal.SIGTERM)
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         super().__init__(
             "every process that ran it was killed; is it out of memory?"
@@ -139,7 +141,7 @@ def serve() -> None:
         try:
             function, arguments = pickle.loads(requests.get(timeout=_IDLE_SECONDS))
         except queue.Empty:
-            signal.raise_signal(signal.SIGKILL)  # a call that comes just now is tried again
+            psutil.Process().kill()  # a call that comes just now is tried again
         heartbeat()
         try:
             _send(replies, (function(held, *arguments), None))
