@@ -15,8 +15,6 @@ from sweep.store import buckets
 from sweep.store.files import files_at
 from tests.helpers import wait_for, write
 
-pytest.importorskip("obstore")
-
 
 @pytest.fixture
 def s3(monkeypatch):
@@ -140,7 +138,6 @@ def test_an_endpoint_that_has_never_answered_is_given_up_soon(s3, monkeypatch):
 
 
 def test_a_profile_gives_the_credentials_and_the_region(s3, monkeypatch):
-    pytest.importorskip("boto3")
     write("credentials", "[lab]\naws_access_key_id = dummy-lab\naws_secret_access_key = dummy\n")
     write("config", "[profile lab]\nregion = eu-north-1\n")
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import os
 import pkgutil
-import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -73,11 +73,10 @@ def cluster_pool(file: ClusterFile) -> Iterator[Pool]:
     with contextlib.ExitStack() as stack:
         stack.enter_context(dask.config.set(SETTINGS if file.dashboard else SETTINGS | QUIET))
         try:
-            cluster = stack.enter_context(kind(**_safe_options(kind, file)))
+            cluster = stack.enter_context(kind(**_safe_options(kind, file, stack)))
         except Exception as error:
             refused = InputError if isinstance(error, TypeError | ValueError) else SweepError
             raise refused(f"cannot start {file.kind}: {str(error).splitlines()[0]}") from None
-        stack.callback(_remove_keys, cluster)
         if not (file.insecure or cluster.scheduler_address.startswith(("tls://", "gateway://"))):
             raise InputError(
                 f"{file.kind} gave the address {cluster.scheduler_address}, where anyone who "
@@ -85,29 +84,25 @@ def cluster_pool(file: ClusterFile) -> Iterator[Pool]:
             )
         client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
         if file.size and isinstance(cluster, distributed.SpecCluster):
-            yield Pool(client, Replacer(cluster, file.size).replace, len(cluster.plan))
+            replacer = stack.enter_context(Replacer(cluster, file.size))
+            yield Pool(client, lambda _: replacer.check(), replacer.workers)
         else:
             if file.size:  # Kubernetes and Gateway replace workers by themselves
                 cluster.scale(*file.size.values())
             yield Pool(client)
 
 
-def _remove_keys(cluster: Any) -> None:
-    """dask-jobqueue leaves its key files to the garbage collector, which may never run again."""
-    for kind in "ca_file", "cert", "key":
-        if temporary := getattr(cluster, f"_job_{kind}", None):
-            temporary.close()
-
-
-def _safe_options(kind: Any, file: ClusterFile) -> dict[str, Any]:
+def _safe_options(kind: Any, file: ClusterFile, stack: contextlib.ExitStack) -> dict[str, Any]:
     """The file's options, with TLS and without a dashboard for the classes that we know."""
+    import dask.config
     import distributed
 
     ancestors = {base.__name__ for base in getattr(kind, "__mro__", ())}
     options, address = dict(file.options), file.dashboard or NO_DASHBOARD
+    makes_keys = options.get("security", True) is True
     if ancestors & {"JobQueueCluster", "LocalCluster"}:
         options.setdefault("silence_logs", logging.CRITICAL)
-        if options.get("security", True) is True:
+        if makes_keys:
             options["security"] = distributed.Security.temporary()
         options["security"] = options["security"] or None
     if "LocalCluster" in ancestors:
@@ -115,13 +110,49 @@ def _safe_options(kind: Any, file: ClusterFile) -> dict[str, Any]:
         defaults |= {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": address}
         return defaults | {"worker_dashboard_address": NO_DASHBOARD} | options
     if "JobQueueCluster" in ancestors:
-        scheduler = {"dashboard": bool(file.dashboard), "dashboard_address": address}
-        options["scheduler_options"] = scheduler | options.get("scheduler_options", {})
-        quiet = ["--no-dashboard", "--dashboard-address", NO_DASHBOARD]
-        options["worker_extra_args"] = quiet + options.get("worker_extra_args", [])
-        routes = "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'"
-        options["job_script_prologue"] = [*options.get("job_script_prologue", []), routes]
-        options.setdefault("shared_temp_directory", os.getcwd())  # the key files have mode 0600
-        options.setdefault("processes", options.get("cores"))
-        options.setdefault("python", sys.executable)
+        job = options.get("job_cls") or kind.job_cls
+        site = dask.config.get(f"jobqueue.{options.get('config_name') or job.config_name}", {})
+        options |= _queue_options(options, site, file.dashboard)
+        if makes_keys:
+            folder = _setting("shared_temp_directory", options, site) or os.getcwd()
+            _write_worker_keys(options["security"], folder, stack)
     return options
+
+
+def _setting(name: str, options: dict[str, Any], site: dict[str, Any]) -> Any:
+    """The cluster file's value, or else that in the site's ``jobqueue.yaml``."""
+    return options.get(name, site.get(name.replace("_", "-"), site.get(name)))
+
+
+def _queue_options(
+    options: dict[str, Any], site: dict[str, Any], dashboard: str | None
+) -> dict[str, Any]:
+    """dask-jobqueue ignores the site's value of any argument that we pass, so ours include it."""
+
+    def listed(name: str, older_name: str) -> list[str]:
+        return list(_setting(name, options, site) or _setting(older_name, options, site) or ())
+
+    scheduler = dict(_setting("scheduler_options", options, site) or {})
+    scheduler |= {"dashboard": bool(dashboard), "dashboard_address": dashboard or NO_DASHBOARD}
+    quiet = ["--no-dashboard", "--dashboard-address", NO_DASHBOARD]
+    routes = "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'"
+    return {
+        "scheduler_options": scheduler | options.get("scheduler_options", {}),
+        "worker_extra_args": [*quiet, *listed("worker_extra_args", "extra")],
+        "job_script_prologue": [*listed("job_script_prologue", "env_extra"), routes],
+        "processes": options.get("processes", _setting("cores", options, site)),
+    }
+
+
+def _write_worker_keys(security: Any, folder: str, stack: contextlib.ExitStack) -> None:
+    """Put the workers' keys in files of mode 0600, which last as long as the `stack`.
+
+    dask-jobqueue would write them itself, but leaves their removal to the garbage collector.
+    """
+    folder = os.path.expanduser(os.path.expandvars(folder))
+    for name in "tls_ca_file", "tls_worker_cert", "tls_worker_key":
+        handle, path = tempfile.mkstemp(prefix=f".dask-jobqueue.{name}.", dir=folder)
+        stack.callback(Path(path).unlink, missing_ok=True)
+        with open(handle, "w") as file:
+            file.write(getattr(security, name))
+        setattr(security, name, path)

@@ -9,7 +9,7 @@ import logging
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from sweep.errors import SweepError
@@ -60,7 +60,7 @@ class _Workers:
         for name in self._processes:
             self._tell(name)
 
-    def replace(self, connected: Collection[str]) -> None:
+    def replace(self, connected: int) -> None:
         for name, process in list(self._processes.items()):
             if (status := process.poll()) is not None:
                 self._failed_starts = 0 if connected or status < 0 else self._failed_starts + 1

@@ -1,7 +1,7 @@
 """A Dask client, with whatever keeps its workers alive."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Any
 
@@ -30,12 +30,12 @@ _LOST = "the connection to the Dask scheduler was lost"
 
 
 class Pool:
-    """`replace` is told the names of the connected workers, and replaces any that are gone."""
+    """`replace` is told the number of connected workers, and replaces any that are gone."""
 
     def __init__(
         self,
         client: Any,
-        replace: Callable[[Collection[str]], None] | None = None,
+        replace: Callable[[int], None] | None = None,
         expected: int = 0,
     ) -> None:
         self.client, self._replace, self._expected = client, replace, expected
@@ -54,7 +54,7 @@ class Pool:
             self.workers, self._threads = len(workers), sum(w["nthreads"] for w in workers)
             self._next_look = now + max(0.5, 50 * (time.monotonic() - now))
             if self._replace:
-                self._replace({str(worker["name"]) for worker in workers})
+                self._replace(self.workers)
         return max(self._threads, self._expected)
 
     def watch(self, future: Any, deliver: Callable[[Outcomes], None]) -> None:
