@@ -1,11 +1,12 @@
 """Asking a queue which of our jobs it still holds, in one call for them all."""
 
-import getpass
 import os
 import re
 import subprocess
 from dataclasses import dataclass
 from typing import Literal
+
+import psutil
 
 State = Literal["waiting", "running"]
 
@@ -28,7 +29,8 @@ class Listing:
 
     def read(self) -> dict[str, State]:
         """The jobs that have not ended. Where the queue gives no answer, this raises `OSError`."""
-        command = [part.format(user=getpass.getuser()) for part in self.command.split()]
+        user = psutil.Process().username()  # $USER can name another
+        command = [part.format(user=user) for part in self.command.split()]
         # A user's defaults for squeue could hide jobs.
         plain = {name: x for name, x in os.environ.items() if not name.startswith("SQUEUE_")}
         try:

@@ -14,6 +14,7 @@ from sweep.retrying import patiently
 from sweep.store.layout import GATES
 
 _UNFINISHED = ".writing-"  # followed by the name of its writer
+_HIDDEN = _UNFINISHED, ".nfs"  # NFS keeps a replaced file under such a name while it is open
 _PROCESS = secrets.token_hex(8)
 
 
@@ -117,7 +118,7 @@ class Folder:
 
         def scan() -> dict[str, bool]:
             with contextlib.suppress(FileNotFoundError), os.scandir(path) as found:
-                return {x.name: x.is_dir() for x in found if not x.name.startswith(_UNFINISHED)}
+                return {x.name: x.is_dir() for x in found if not x.name.startswith(_HIDDEN)}
             return {}
 
         path = f"{self.location}/{prefix}"
