@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from sweep.acceptance import accept
     from sweep.analysis.bonds import couplings
     from sweep.analysis.critical_point import critical, crossings
+    from sweep.analysis.deriving import derive
+    from sweep.analysis.distributions import histogram
     from sweep.analysis.opening import (
         open_arrays,
         open_configurations,
@@ -36,6 +38,8 @@ _HOMES = {
     "acceptance": "accept",
     "analysis.bonds": "couplings",
     "analysis.critical_point": "critical crossings",
+    "analysis.deriving": "derive",
+    "analysis.distributions": "histogram",
     "analysis.reweighting": "reweight",
     "analysis.tables": "table",
     "models.protocol": "Model Parameter Result Series",
@@ -66,7 +70,9 @@ __all__ = [
     "couplings",
     "critical",
     "crossings",
+    "derive",
     "exact",
+    "histogram",
     "open_arrays",
     "open_configurations",
     "open_diagnostics",

@@ -23,11 +23,12 @@ from sweep.statistics.scaling import Curve
 from sweep.store.manifest import Key
 from sweep.store.store import Store
 from sweep.study.context import Context
-from sweep.study.reweighting_check import verify
+from sweep.study.formulas import DerivedModel
+from sweep.study.reweighting_check import check_formulas, verify
 from sweep.study.thermal import Thermal, can_reweight
 from sweep.workflow.printing import prints_to_stderr
 
-__all__ = ["Line", "Others", "Reweight", "lines", "reweighted_runs"]
+__all__ = ["Line", "Others", "Reweight", "check", "lines", "reweighted_runs"]
 
 _SPLIT_SECONDS = 0.2  # beyond this much reading for each point, each gets a task of its own
 
@@ -101,7 +102,10 @@ def check(
     context: Context, thermal: Thermal, names: list[str], runs: Sequence[Histogram], one: Collect
 ) -> None:
     """Raise `InputError` unless reweighting holds for these results. `one` made the first run."""
-    if context.has_users_code and not verify(thermal, names, runs, one.probe):
+    if not context.has_users_code:
+        if isinstance(thermal.model, DerivedModel):
+            check_formulas(thermal, names, next(one.pieces(context)))
+    elif not verify(thermal, names, runs, one.probe):
         raise InputError(
             f"the model's hamiltonian cannot be tested near beta = {runs[0].beta:.6g}, "
             "where short runs tell too little; add a beta nearby to the grid"
@@ -153,10 +157,19 @@ def reweighted_runs(store: Store, model: Model, keys: Iterable[Key]) -> dict[Oth
 
 
 @prints_to_stderr()
-def lines(store: Store, model: Model, betas: Floats | None, where: Where) -> dict[Others, Line]:
-    """Every result's curve, at `betas`; or on a fine grid, and with the densities of states."""
+def lines(
+    store: Store,
+    model: Model,
+    betas: Floats | None,
+    where: Where,
+    keys: Iterable[Key] | None = None,
+) -> dict[Others, Line]:
+    """Every result's curve, at `betas`; or on a fine grid, and with the densities of states.
+
+    Without disorder, `keys` may name the only points to use.
+    """
     if store.manifest.blocks:
         return {others: Line(found) for others, found in measured_curves(store).items()}
-    runs = reweighted_runs(store, model, (key for key, _ in store.records.items()))
+    runs = reweighted_runs(store, model, store.manifest.requested if keys is None else keys)
     jobs = {at: Reweight(x, betas, store.manifest.in_temperature) for at, x in runs.items()}
     return gather(store, model, jobs, where)

@@ -13,7 +13,8 @@ from sweep.execution.jobs import Failure, Job
 from sweep.execution.where import Where
 from sweep.models.protocol import Model
 from sweep.store.store import Store
-from sweep.study.context import Context, model_of
+from sweep.study.context import model_of
+from sweep.study.formulas import context_of
 from sweep.study.replay import check_by_replay
 from sweep.study.same_model import check_readable
 from sweep.workflow.definition import Source, Workflow
@@ -52,7 +53,7 @@ def gather(
     large = where.chosen or sum(job.seconds for job in jobs.values()) > _WORTH_A_CLUSTER
     tasks = sum(len(job.parts()) or 1 for job in jobs.values())
     with where.pool(tasks) if large and jobs else contextlib.nullcontext() as pool:
-        dispatcher = Dispatcher(replace(Context.of(store, model), gate=gate), pool)
+        dispatcher = Dispatcher(replace(context_of(store, model), gate=gate), pool)
         for key, job in jobs.items():
             dispatcher.add(job, functools.partial(keep, key))
         dispatcher.drain()

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -17,8 +17,9 @@ from sweep.execution.where import Where, compute_on
 from sweep.models.protocol import Model
 from sweep.statistics.scaling import error
 from sweep.store import datasets
-from sweep.store.manifest import Manifest
+from sweep.store.manifest import Key, Manifest
 from sweep.store.store import Store
+from sweep.study.formulas import DerivedModel
 from sweep.values import Positive, axis, tidy
 from sweep.workflow.definition import Source
 
@@ -60,7 +61,7 @@ def reweight(
     require_histograms((opened := Store.open(store)).manifest)
     with compute_on(**where) as place:
         model = find_model(opened, workflow)
-        found = reweighted(opened, model, betas, place, with_thermodynamics=True)
+        found = reweighted(opened, model, betas, place)
     return warn_of_blind_spots(found)
 
 
@@ -92,16 +93,17 @@ def warn_of_blind_spots(found: xr.Dataset) -> xr.Dataset:
 
 
 def reweighted(
-    store: Store, model: Model, betas: list[float], where: Where, with_thermodynamics: bool = False
+    store: Store, model: Model, betas: list[float], where: Where, keys: Iterable[Key] | None = None
 ) -> xr.Dataset:
-    """The dataset of `reweight`, for the results that the store's manifest lists."""
-    manifest, found = store.manifest, lines(store, model, np.array(betas), where)
+    """The dataset of `reweight`, for the results that the manifest lists, from these points."""
+    manifest, found = store.manifest, lines(store, model, np.array(betas), where, keys)
     others = {name: sorted(values) for name, values in manifest.axes.items() if name != "beta"}
     axes: dict[str, list[Any]] = {"beta": betas, **others}
     thermal = {name for line in found.values() for name in line.curves} or manifest.results
     labels = {name: x for name, x in manifest.results.items() if name in thermal}
     taken = manifest.results.keys() | axes.keys()  # a user's model may have an entropy of its own
-    added = {n: x for n, x in _THERMODYNAMICS.items() if with_thermodynamics and n not in taken}
+    added = {} if isinstance(model, DerivedModel) else _THERMODYNAMICS
+    added = {name: x for name, x in added.items() if name not in taken}
     shape, declared = tuple(map(len, axes.values())), model.sites and model.log_states
     numbers: Any = {name: np.full((2, *shape), np.nan) for name in labels | added}
     advice, entropy_advice = np.full((2, *shape), "", object)

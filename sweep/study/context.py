@@ -37,11 +37,10 @@ class Context:
 
     @property
     def model(self) -> Model:
-        return (
-            built_in()[self.shipped]
-            if isinstance(self.shipped, str)
-            else user_models.unpickled(self.shipped)
-        )
+        if isinstance(self.shipped, str):
+            return built_in()[self.shipped]
+        model: Model = user_models.unpickled(self.shipped)
+        return model
 
     @property
     def has_users_code(self) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 from sweep.errors import InputError
 from sweep.execution import sandbox
 from sweep.models.bundle import Chain
+from sweep.models.common import ACCEPTED
 from sweep.models.protocol import Model, Parameters
 from sweep.statistics.binning import Floats
 from sweep.statistics.histogram_overlap import Comparison, compare, comparisons
@@ -27,6 +28,7 @@ _PROBE_FIRST, _PROBE_MOST = 512, 2**20  # samples of a chain; the limit is for m
 _PROBE_SEED = 2**62  # no stored chain is likely to share its random numbers
 _PROBE_SECONDS = 2.0  # what counts as cheap
 _PROBE_ROUNDS = 3  # enough to come back from a first step that is far too long
+_OTHER_BETAS = (1e-6, 0.7, 1e6)  # on both sides of any threshold that a formula may have
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,26 @@ def _check_no_beta(thermal: Thermal, names: Collection[str], start: str) -> None
                 raise InputError(
                     f"the observable '{name}' cannot be reweighted, because it depends on beta; "
                     "use p.beta only in the results"
+                )
+
+
+@np.errstate(all="ignore")
+def check_formulas(thermal: Thermal, results: Collection[str], series: Mapping[str, Any]) -> None:
+    """Raise `InputError` unless these results of a user's can be reweighted in a built-in model.
+
+    Its H is known to be right, and its series to depend on the configuration alone, but for the
+    acceptance rate. So it is enough to form the observables of some samples as if at other β.
+    """
+    p, names = thermal.p, thermal.observables_of(results)
+    here = thermal.model.observe(series, p)
+    changed = {name: x + 1 if name in ACCEPTED else x for name, x in series.items()}
+    for beta in _OTHER_BETAS:
+        there = thermal.model.observe(changed, p._replace(beta=beta))
+        for name in names:
+            if not np.allclose(here[name], there[name], rtol=1e-9, atol=0, equal_nan=True):
+                raise InputError(
+                    f"the observable '{name}' cannot be reweighted, because it depends on beta "
+                    "or on the update; use p.beta only in the results"
                 )
 
 

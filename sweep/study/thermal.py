@@ -9,6 +9,7 @@ from sweep.errors import InputError
 from sweep.models.bundle import Chain
 from sweep.models.protocol import Model, Named, Parameters
 from sweep.statistics.binning import Floats
+from sweep.study.formulas import DerivedModel
 from sweep.workflow.user_models import describe
 
 _NOT_THERMAL = ("acceptance_rate",)  # it belongs to the update, not to the distribution
@@ -22,6 +23,10 @@ class Thermal:
         self.model, self.p = model, p
         self.observables, self._means = model.observables_at(p), model.means_at(p)
         self.results = {n: r for n, r in model.results_at(p).items() if n not in _NOT_THERMAL}
+        if isinstance(model, DerivedModel):
+            self.results = {
+                n: model.results_at(p)[n] for n in model.formulas.inner_results.values()
+            }
 
     def table(self, series: Mapping[str, Any], p: Parameters) -> list[Floats]:
         """The samples' H, and then each observable."""

@@ -74,7 +74,7 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {text[:600]}{where}"
 
 
-def pickled(model: Model) -> bytes:
+def pickled(model: Any, what: str = "the model") -> bytes:
     """The model with all the user's modules that it needs, for workers that have none of them."""
     known = cloudpickle.list_registry_pickle_by_value()
     with contextlib.ExitStack() as stack:
@@ -85,15 +85,14 @@ def pickled(model: Model) -> bytes:
         try:
             _Pickler(content := io.BytesIO()).dump(model)
         except Exception as error:
-            raise InputError(f"the model cannot be sent to workers: {describe(error)}") from None
+            raise InputError(f"{what} cannot be sent to workers: {describe(error)}") from None
     return content.getvalue()
 
 
 @functools.lru_cache(maxsize=4)
-def unpickled(shipped: bytes) -> Model:
+def unpickled(shipped: bytes) -> Any:
     """The inverse of `pickled`. The same bytes give the same model, which compiles only once."""
-    model: Model = pickle.loads(shipped)
-    return model
+    return pickle.loads(shipped)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
