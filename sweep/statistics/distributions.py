@@ -37,7 +37,7 @@ def edges_for(pieces: Iterable[Floats], most: int) -> Floats:
             if len(seen) <= _MOST_LEVELS:
                 seen, samples = levels.distinct(np.r_[seen, finite]), samples + len(finite)
     if len(seen) < 2:
-        return np.array([-0.5, 0.5]) + float(seen.sum())
+        return np.linspace(float(seen.sum()) - 0.5, float(seen.sum()) + 0.5, 2)
     step, gaps = levels.spacing(seen), np.diff(seen)
     if step and np.median(gaps) < 1.5 * step:  # evenly spaced levels, most of them filled
         count = round((high - low) / step) + 1
