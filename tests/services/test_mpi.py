@@ -5,7 +5,16 @@ import subprocess
 
 import pytest
 
-from tests.helpers import ROOT, SWEEP, assert_same_study, command, ising_workflow, write
+from tests.helpers import (
+    ROOT,
+    SWEEP,
+    assert_same_study,
+    command,
+    ising_workflow,
+    sweeps_done,
+    wait_for,
+    write,
+)
 
 pytestmark = pytest.mark.services
 
@@ -37,3 +46,17 @@ def test_too_few_ranks():
     done = command("run", ising_workflow(100), "--cluster", "mpi.toml")
     assert done.returncode == 2
     assert "at least 3 ranks" in done.stderr
+
+
+def test_a_signal_to_all_ranks_stops_the_run_in_good_order():
+    path = ising_workflow(1e11, more="measure_every = 1000\ncheckpoint_seconds = 2")
+    arguments = ["mpiexec", "-n", "4", *SWEEP, "run", path, "--cluster", "mpi.toml"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            wait_for(lambda: sweeps_done("study.zarr"))
+        finally:
+            process.terminate()
+        errors = process.communicate(timeout=120)[1]
+    assert "run the same again" in errors
+    assert "Traceback" not in errors
+    assert not os.listdir("study.zarr/_sweep/claims")
