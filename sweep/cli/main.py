@@ -16,7 +16,8 @@ from sweep.errors import DamageError, InputError, SweepError, UnavailableError
 
 app = typer.Typer(
     help="Monte Carlo parameter sweeps with honest error bars.",
-    epilog="Exit status: 0 done; 1 failed; 2 bad input; 3 done, but some point has no estimate.",
+    epilog="Exit status: 0 done; 1 failed; 2 bad input; 3 done, but some point has no estimate; "
+    "75 the store is out of reach, so try again later.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
