@@ -77,7 +77,9 @@ def histogram(
         values["beta"], betas = betas[0], None
     with compute_on(**where) as place:
         model = find_model(opened, workflow)
-        found = distribution(opened, model, name, betas, bins, values, place, observables)
+        axes = chosen_values(opened.manifest, opened.manifest.axes, values)
+        found = distribution(opened, model, name, betas, bins, axes, place, observables)
+    found = found.squeeze([_aside(n, name) for n in axes if n in values])
     return warn_of_blind_spots(found) if betas else found
 
 
@@ -88,12 +90,12 @@ def distribution(
     name: str,
     betas: list[float] | None,
     bins: Any,
-    values: Mapping[str, Any],
+    axes: Mapping[str, list[Any]],
     where: Where,
     observables: Observables | None = None,
 ) -> xr.Dataset:
-    """The dataset of `histogram`, at the points that have these `values`."""
-    manifest, axes = store.manifest, chosen_values(store.manifest, store.manifest.axes, values)
+    """The dataset of `histogram`, from the points that have these values of the `axes`."""
+    manifest = store.manifest
     if manifest.blocks:
         raise InputError(
             "a study with disorder keeps no samples to count; open_arrays has the distribution "
@@ -118,7 +120,6 @@ def distribution(
     else:
         outcomes = _own(store, model, keys, binning, where)
     found = _dataset(manifest, name, axes, outcomes, Coverage().advice(0) * bool(betas))
-    found = found.squeeze([_aside(n, name) for n in axes if n in values])
     if betas:
         found.attrs.pop("beta", None)
     return found.assign_attrs(datasets.choices(store))
