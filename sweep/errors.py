@@ -7,6 +7,10 @@ from difflib import get_close_matches
 class SweepError(Exception):
     """The work could not be done. The command exits with status 1."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython and notebooks show. ``%debug`` still finds the frames."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class InputError(SweepError, ValueError):
     """A workflow, option or file was refused. The command exits with status 2."""
