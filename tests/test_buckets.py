@@ -12,6 +12,7 @@ import pytest
 from sweep import retrying
 from sweep.errors import ExpelledError, UnavailableError
 from sweep.store import buckets
+from sweep.store.claim import SILENCE, Claim
 from sweep.store.files import files_at
 from tests.helpers import wait_for, write
 
@@ -119,6 +120,13 @@ def test_lasting_faults_are_named_at_once(s3, fault, message):
             request()
         assert "dummy" not in str(raised.value)
         assert len(s3.signatures) == 1
+
+
+def test_a_claim_is_rewritten_at_a_rate_that_buckets_allow(s3, monkeypatch):
+    held, pauses = Claim(s3.files), []
+    monkeypatch.setattr(held._ended, "wait", lambda seconds: pauses.append(seconds) or True)
+    held._keep_beating()
+    assert 2 <= pauses[0] <= SILENCE / 3
 
 
 def test_plain_http_must_be_allowed(s3, monkeypatch):

@@ -124,6 +124,19 @@ def test_ctrl_c_does_not_wait_for_an_outage_to_end(inject, monkeypatch):
         interrupt_during_an_outage()
 
 
+def test_a_rename_that_succeeds_but_says_otherwise(monkeypatch):
+    def sent_twice(source, target):
+        monkeypatch.setattr(os, "replace", real)
+        real(source, target)
+        real(source, target)
+
+    files, real = files_at("s.zarr").through("run"), os.replace
+    files.open_gate("run")
+    monkeypatch.setattr(os, "replace", sent_twice)
+    files.put("key", b"content")
+    assert files.get("key") == b"content"
+
+
 def test_renames_stay_in_one_folder(run, monkeypatch):
     def noting(source, target):
         renames.append((Path(source).parent, Path(target).parent))

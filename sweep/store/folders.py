@@ -1,6 +1,7 @@
 """A store's files on a local or shared file system."""
 
 import contextlib
+import errno
 import os
 import secrets
 import shutil
@@ -37,8 +38,11 @@ class Folder:
         self._change(lambda: self._put(key, content, durable))
 
     def delete(self, key: str) -> None:
-        self.confirm()
-        self._change(lambda: Path(self.location, key).unlink(missing_ok=True))
+        def attempt() -> None:
+            self.confirm()
+            Path(self.location, key).unlink(missing_ok=True)
+
+        self._change(attempt)
 
     def names(self, prefix: str) -> list[str]:
         try:
@@ -92,6 +96,8 @@ class Folder:
                 os.unlink(unfinished)
             if isinstance(error, FileNotFoundError):
                 self.confirm()
+                # NFS says this when it sends a rename again that has already succeeded.
+                raise OSError(errno.EAGAIN, error.strerror) from None
             raise
 
     def _note(self, writer: str, folder: str) -> None:
