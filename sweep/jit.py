@@ -80,14 +80,12 @@ def unrolled(step: Callable[..., Any]) -> Callable[..., Any]:
 
 def by_type(index: Callable[[Any], int], *versions: Any) -> Callable[..., Any]:
     """One compiled name for several functions. `index(type of the first argument)` picks one."""
-    compiled = [version and inline(version) for version in versions]
 
     def generic(*arguments: Any) -> Any:
         raise TypeError("only compiled code can call this")
 
-    def choose(*arguments: Any) -> Callable[..., Any]:
-        version = compiled[index(arguments[0])]
-        return lambda *arguments: version(*arguments)
+    def choose(*arguments: Any) -> Any:
+        return versions[index(arguments[0])]
 
     options = {"forceinline": True, **_OPTIONS}
     numba.extending.overload(generic, strict=False, jit_options=options)(choose)
