@@ -5,13 +5,15 @@ BIN = $(VENV)/bin
 SPEED = kernels lanes crystals updates command glass arrays features scale
 EVIDENCE = calibration glass_calibration series precision critical faults validation
 
+unexport PYTHONDONTWRITEBYTECODE  # or every process of the tests compiles the source again
+
 .PHONY: run test lint bench evidence
 
 run: $(VENV)/.run
 	$(BIN)/sweep run workflows/ising2d.toml
 
 test: $(VENV)/.test
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
