@@ -5,6 +5,7 @@ Each thread has at most one child. It is kept between calls, so that a model com
 
 import contextlib
 import ctypes
+import gc
 import os
 import pickle
 import queue
@@ -135,6 +136,7 @@ def serve() -> None:
     replies = _threads.parent = open(os.dup(1), "wb")  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    gc.set_threshold(100_000)  # for a quicker start, and quicker compiling
     _beat_while_compiling()
     held = pickle.loads(requests.get())
     while True:
