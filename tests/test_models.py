@@ -55,8 +55,9 @@ def test_static_sampling_fails_with_many_particles(run):
 
 def test_the_nist_liquid(run):
     model = {"name": "gas", "particles": 500, "T": 0.85, "density": 0.776}
-    found = run(model, {"seeds": 1}, sweeps=6e4, measure_every=10)
+    found = run(model, {"seeds": 1}, sweeps=2e4, measure_every=10)
     assert found.status == "ok"
+    assert found.energy_err < 0.0015  # a temperature that is off by 1% moves the energy by 0.006
     assert abs(found.energy + 5.5121) < 3 * np.hypot(found.energy_err, 0.0005)
     assert abs(found.pressure - 0.0068) < 3 * np.hypot(found.pressure_err, 0.0018)
 
