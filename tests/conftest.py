@@ -1,5 +1,8 @@
+import contextlib
 import gc
 import itertools
+import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,6 +10,7 @@ import types
 import warnings
 from unittest import mock
 
+import dask.config
 import hypothesis
 import pytest
 from distributed import Client, LocalCluster
@@ -14,6 +18,8 @@ from distributed import Client, LocalCluster
 import sweep
 from sweep.cli.main import main
 from sweep.execution import sandbox
+from sweep.execution.pool import QUIET
+from sweep.store import groups
 from sweep.study import trials
 from tests import forking
 
@@ -33,7 +39,7 @@ def pytest_collection_finish():
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    monkeypatch.setattr(os, "fsync", lambda _: None)  # no test cuts the power
 
 
 @pytest.fixture(autouse=True)
@@ -47,10 +53,9 @@ def _with_forked_children(request, monkeypatch):
 def client():
     """A scheduler and a worker in this process, for tests that are not about processes."""
     options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
-    with (
-        LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with dask.config.set(QUIET):
+        cluster = LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options)
+    with cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 
@@ -59,13 +64,39 @@ def run(client):
     """Runs a study into a new store, or into the one that is named."""
     names = (f"{k}.zarr" for k in itertools.count())
 
+    def skip(*_):
+        pass
+
     def run(model, grid=None, store=None, accept_code_change=False, **lengths):
         workflow = {"model": model, "grid": grid or {}, "run": lengths}
         options = {"progress": False, "accept_code_change": accept_code_change}
-        with mock.patch.object(trials, "_TIMING_SECONDS", 1e-3):  # nobody reads its plan
+        # Nobody reads the plan's timings, or the Zarr groups of a store without a name.
+        no_groups = mock.patch.multiple(groups, write_series_metadata=skip, write_results=skip)
+        with (
+            mock.patch.object(trials, "_TIMING_SECONDS", 1e-3),
+            contextlib.nullcontext() if store else no_groups,
+        ):
             return sweep.run(workflow, store or next(names), client, **options)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def made_once(tmp_path_factory):
+    """``made_once(make, store, *arguments)`` does what ``make(store, *arguments)`` does.
+
+    If another test of the file has made the same store already, it only copies that.
+    """
+    folder, made = tmp_path_factory.mktemp("made_once"), {}
+
+    def made_once(make, store, *arguments):
+        if (key := (make.__code__, *arguments)) in made:
+            shutil.copytree(made[key], store)
+        else:
+            make(store, *arguments)
+            made[key] = shutil.copytree(store, folder / str(len(made)))
+
+    return made_once
 
 
 @pytest.fixture

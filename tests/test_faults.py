@@ -73,7 +73,7 @@ def test_a_running_study_can_be_watched_but_not_entered(cli):
 
 
 @pytest.mark.parametrize("writes", [0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89])
-def test_the_disk_fills_in_the_middle_of_extending(run, monkeypatch, writes):
+def test_the_disk_fills_in_the_middle_of_extending(run, made_once, monkeypatch, writes):
     grid, put, left = (
         {"beta": [0.3, 0.4], "L": [4, 6], "seeds": 1},
         Folder.put,
@@ -92,8 +92,8 @@ def test_the_disk_fills_in_the_middle_of_extending(run, monkeypatch, writes):
             run("ising", grid, "s.zarr", sweeps=20_000)
     kept = sweep.open_series("s.zarr").E.sel(first.indexes)[..., :10_000]
     assert kept.notnull().all()
-    for store in "s.zarr", "calm.zarr":
-        run("ising", grid, store, sweeps=20_000)
+    run("ising", grid, "s.zarr", sweeps=20_000)
+    made_once(lambda store: run("ising", grid, store, sweeps=20_000), "calm.zarr")
     assert_same_study("s.zarr", "calm.zarr")
 
 

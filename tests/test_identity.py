@@ -34,12 +34,16 @@ def ising(run):
     return ising
 
 
-def assert_as_fresh(ising, store, *betas):
-    ising(store, *betas)
-    ising("fresh.zarr", *betas)
-    assert_same_study(store, "fresh.zarr")
-    plain = xr.open_zarr(store, group="series", consolidated=False).sortby("beta")
-    np.testing.assert_array_equal(plain.E, sweep.open_series("fresh.zarr").E)
+@pytest.fixture
+def assert_as_fresh(ising, made_once):
+    def assert_as_fresh(store, *betas):
+        ising(store, *betas)
+        made_once(ising, "fresh.zarr", *betas)
+        assert_same_study(store, "fresh.zarr")
+        plain = xr.open_zarr(store, group="series", consolidated=False).sortby("beta")
+        np.testing.assert_array_equal(plain.E, sweep.open_series("fresh.zarr").E)
+
+    return assert_as_fresh
 
 
 @pytest.mark.parametrize("ending", ["deleted", "released", "taken over"])
@@ -67,22 +71,22 @@ def test_a_task_of_a_dead_run_cannot_write(ising, ending):
 @pytest.mark.parametrize(
     "keys", [["zarr.json"], ["_sweep/manifest"], ["zarr.json", "_sweep/manifest"]]
 )
-def test_an_older_manifest_is_put_back(ising, keys):
+def test_an_older_manifest_is_put_back(ising, assert_as_fresh, keys):
     ising("s.zarr", 0.3)
     shutil.copytree("s.zarr", "older.zarr")
     ising("s.zarr", 0.3, 0.5)
     for key in keys:
         shutil.copy(f"older.zarr/{key}", f"s.zarr/{key}")
     chunks = modified("s.zarr", "series/?/c.*")
-    assert_as_fresh(ising, "s.zarr", 0.2, 0.3, 0.5)
+    assert_as_fresh("s.zarr", 0.2, 0.3, 0.5)
     assert len(keys) == 2 or chunks.items() <= modified("s.zarr").items()
 
 
-def test_only_the_private_folder_is_copied(ising):
+def test_only_the_private_folder_is_copied(ising, assert_as_fresh):
     ising("s.zarr", 0.5)
     ising("s.zarr", 0.3, 0.5)
     shutil.copytree("s.zarr/_sweep", "copy.zarr/_sweep")
-    assert_as_fresh(ising, "copy.zarr", 0.3, 0.5)
+    assert_as_fresh("copy.zarr", 0.3, 0.5)
 
 
 def test_two_copies_grow_apart_and_one_is_copied_over_the_other(ising):
@@ -111,12 +115,12 @@ def test_two_copies_grow_apart_and_one_is_copied_over_the_other(ising):
     ],
     ids=["no root", "no copy", "cut root", "append", "append a group"],
 )
-def test_nothing_is_lost_with_one_manifest(ising, harm):
+def test_nothing_is_lost_with_one_manifest(ising, assert_as_fresh, harm):
     expected = ising("s.zarr", 0.3)
     harm()
     mine, kept = modified("s.zarr", "**/mine/**/*"), modified("s.zarr", "_sweep/checkpoints/*/*")
     xr.testing.assert_identical(sweep.open_results("s.zarr"), expected)
-    assert_as_fresh(ising, "s.zarr", 0.3, 0.4)
+    assert_as_fresh("s.zarr", 0.3, 0.4)
     assert (mine | kept).items() <= modified("s.zarr").items()
     assert Path("s.zarr/zarr.json").read_text().count('"checksum"') == 1
     assert Path("s.zarr/_sweep/manifest").exists()
@@ -124,23 +128,23 @@ def test_nothing_is_lost_with_one_manifest(ising, harm):
 
 @pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:Object at")
 @pytest.mark.parametrize("group", ["series", "results"])
-def test_a_users_array_in_our_groups_keeps_its_labels(ising, group):
+def test_a_users_array_in_our_groups_keeps_its_labels(ising, assert_as_fresh, group):
     ising("s.zarr", 0.4, 0.5)
     mine = (2 * ising("s.zarr", 0.3, 0.4, 0.5).energy).to_dataset(name="mine")
     mine.to_zarr("s.zarr", group=group, mode="a")
     with pytest.warns(UserWarning, match=f"now in {group}_kept_1"):
-        assert_as_fresh(ising, "s.zarr", 0.2, 0.3, 0.4, 0.5)
+        assert_as_fresh("s.zarr", 0.2, 0.3, 0.4, 0.5)
     kept = xr.open_zarr("s.zarr", group=f"{group}_kept_1", consolidated=False)
     assert kept.mine.to_series().equals(mine.mine.to_series())
     assert "mine" not in xr.open_zarr("s.zarr", group=group, consolidated=False)
 
 
-def test_a_record_of_chains_that_the_store_lacks_does_not_count(ising):
+def test_a_record_of_chains_that_the_store_lacks_does_not_count(ising, assert_as_fresh):
     ising("s.zarr", 0.3)
     ising("more.zarr", 0.3, seed=(0, 7))
     shutil.copy("more.zarr/_sweep/records/0", "s.zarr/_sweep/records/0")
     assert sweep.open_results("s.zarr").status == "incomplete"
-    assert_as_fresh(ising, "s.zarr", 0.3)
+    assert_as_fresh("s.zarr", 0.3)
 
 
 def test_without_any_manifest_nothing_is_touched(ising):

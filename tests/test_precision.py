@@ -19,11 +19,12 @@ def test_time_goes_where_it_is_needed(run):
 
 
 @pytest.mark.parametrize("steps", [1, 3, 6])
-def test_a_resumed_run_ends_as_an_undisturbed_one(run, steps):
+def test_a_resumed_run_ends_as_an_undisturbed_one(run, made_once, steps):
     with interrupted_after(steps):
         run(MODEL, GRID, "s.zarr", **GOAL)
-    for store in "s.zarr", "calm.zarr", "s.zarr":
-        run(MODEL, GRID, store, **GOAL)
+    for _ in range(2):
+        run(MODEL, GRID, "s.zarr", **GOAL)
+    made_once(lambda store: run(MODEL, GRID, store, **GOAL), "calm.zarr")
     assert_same_study("s.zarr", "calm.zarr")
 
 

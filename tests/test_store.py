@@ -23,7 +23,7 @@ GRID = {"beta": {"start": 0.40, "stop": 0.42, "num": 3}, "L": [4, 8], "seeds": 2
 
 
 @pytest.fixture
-def study(run):
+def study(run, made_once):
     """Runs a study whose chains have two whole chunks and part of a third."""
 
     def study(store="s.zarr", sweeps=40_000):
@@ -31,8 +31,8 @@ def study(run):
             found = run({"name": "ising", "L": 8}, {"beta": 0.4, "seeds": 2}, store, sweeps=length)
         return found
 
-    study("reference.zarr")
-    shutil.copytree("reference.zarr", "s.zarr")
+    for store in "reference.zarr", "s.zarr":
+        made_once(study, store)
     return study
 
 
