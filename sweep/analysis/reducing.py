@@ -18,6 +18,7 @@ from sweep.store.formats import Found
 from sweep.store.manifest import Key, Manifest
 from sweep.store.store import Store
 from sweep.study.extension import labels
+from sweep.study.freed import check_reducible
 from sweep.study.publisher import Publisher
 from sweep.study.reduction import code_version
 from sweep.study.stored_reductions import by_point, reductions, replace_records
@@ -59,6 +60,7 @@ def reduce(
         raise InputError("start: replicas that share an ordered start cannot show equilibrium")
     if discard is not None:
         options["discard"] = parse_discard(discard)
+    check_reducible(opened.manifest, model, options)
     with compute_on(**where) as place, Claim(opened.files) as claim:
         opened = Store.open(store)
         before = Found(opened.format, opened.manifest)

@@ -19,6 +19,7 @@ from sweep.store.files import PRIVATE, Files
 from sweep.store.manifest import ChainName
 
 _SEEDS_PER_FOLDER = 4  # with two starts, a full bundle
+_CHAINS_PER_FILE = 8  # its name lists them all
 _KEPT = 2  # checkpoints of each chain: the one before stays, in case the newest is lost
 
 
@@ -96,14 +97,18 @@ class Checkpoints:
             raise DamageError(f"chain {chain}: checkpoint {file.key}: {error}") from None
         return found
 
-    def write(self, bundle: Mapping[ChainName, Checkpoint]) -> None:
-        """Store chains of one length, in one file for each folder."""
-        by_folder = defaultdict(list)
-        for chain in bundle:
-            by_folder[self._folder(chain)].append(chain)
-        for folder, chains in by_folder.items():
-            entries = {chain.tag: encoding.pack(vars(bundle[chain])) for chain in chains}
-            self._put(folder, bundle[chains[0]].samples, entries)
+    def write(self, chains: Mapping[ChainName, Checkpoint]) -> list[str]:
+        """Store chains in files by folder and length, and return the keys of those."""
+        alike = defaultdict(list)
+        for chain, checkpoint in chains.items():
+            alike[self._folder(chain), checkpoint.samples].append(chain)
+        keys = []
+        for (folder, samples), names in alike.items():
+            for first in range(0, len(names), _CHAINS_PER_FILE):
+                share = names[first : first + _CHAINS_PER_FILE]
+                entries = {chain.tag: encoding.pack(vars(chains[chain])) for chain in share}
+                keys.append(self._put(folder, samples, entries))
+        return keys
 
     def drop(self, chain: ChainName, file: CheckpointFile) -> None:
         """Take a chain out of a file. The sound others stay, for they may count as checked."""
@@ -137,10 +142,11 @@ class Checkpoints:
         """The length of the chain in the file of this name; 0 if it is not there."""
         return _length(name) if chain.tag in name else 0
 
-    def _put(self, folder: str, samples: int, entries: Mapping[str, bytes]) -> None:
+    def _put(self, folder: str, samples: int, entries: Mapping[str, bytes]) -> str:
         name = f"{samples}-{'.'.join(sorted(entries))}"
         self.files.put(f"{folder}/{name}", encoding.dumps(entries), self._durable)
         self._listed[folder] = list({*self._listed.get(folder, ()), name})
+        return f"{folder}/{name}"
 
     def _read(self, chain: ChainName, key: str) -> Checkpoint:
         return Checkpoint(**encoding.unpack(self._entries(key).get(chain.tag)))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.errors import DamageError
+from sweep.errors import DamageError, InputError
 from sweep.store import encoding
 from sweep.store.checkpoints import Checkpoint, Checkpoints
 from sweep.store.files import PRIVATE
@@ -54,19 +54,23 @@ class StoredChain:
         self, checkpoint: Checkpoint, first: int = 0, end: int | None = None, only: str = ""
     ) -> Iterator[Samples]:
         """The samples from `first` to `end`, a chunk at a time, in buffers that are reused."""
+        if self.name.point.freed:
+            raise InputError(
+                f"at {self.name.point}: the series were dropped, and only the results are kept"
+            )
         end = checkpoint.samples if end is None else min(end, checkpoint.samples)
         dtypes = {only: checkpoint.dtypes[only]} if only else checkpoint.dtypes
         buffers = {series: np.empty(self.chunk, dtype) for series, dtype in dtypes.items()}
         for k in range(first // self.chunk, -(-end // self.chunk) if first < end else 0):
             part = slice(max(first - k * self.chunk, 0), end - k * self.chunk)
             yield {
-                s: encoding.decode(self._content(checkpoint, s, k), out)[part]
+                s: encoding.decode(self.content(checkpoint, s, k), out)[part]
                 for s, out in buffers.items()
             }
 
     def snapshots(self, checkpoint: Checkpoint, k: int) -> NDArray[Any]:
         """The kth chunk of snapshots, as [snapshot, *the configuration's shape]."""
-        return encoding.unpack_configurations(self._content(checkpoint, SNAPSHOTS, k))
+        return encoding.unpack_configurations(self.content(checkpoint, SNAPSHOTS, k))
 
     def first_damage(self, checkpoint: Checkpoint) -> tuple[int, DamageError] | None:
         """The end of the first full chunk that is not as the checkpoint says, and what is wrong."""
@@ -79,7 +83,7 @@ class StoredChain:
         )
         for end, series, k in sorted(chunks):
             try:
-                self._content(checkpoint, series, k)
+                self.content(checkpoint, series, k)
             except DamageError as error:
                 return end, error
         return None
@@ -111,7 +115,8 @@ class StoredChain:
         encoding.decode(checkpoint.unfinished[series], ours)
         return np.array_equal(ours[:count], theirs[:count])
 
-    def _content(self, checkpoint: Checkpoint, series: str, k: int) -> bytes:
+    def content(self, checkpoint: Checkpoint, series: str, k: int) -> bytes:
+        """The checked bytes of a series' kth chunk."""
         if k == len(checksums := checkpoint.checksums[series]):
             return checkpoint.unfinished[series]
         key = self.chunk_key(series, k)
@@ -151,15 +156,27 @@ class ChainWriter:
 
     def commit(self, count: int, configuration: NDArray[Any]) -> None:
         """Take the samples in, and the configuration after them if a snapshot is due."""
-        self.samples += count
-        if self.samples % self.stored.chunk == 0:
-            for series, buffer in self._buffers.items():
-                self._write_chunk(series, encoding.encode(buffer))
+        self._take(count)
         if (every := self.stored.name.point.snapshot_every) and self.samples % every == 0:
             self._snapshots.append(configuration.copy())
             if len(self._snapshots) == snapshots_per_chunk(configuration):
                 self._write_chunk(SNAPSHOTS, encoding.pack_configurations(self._snapshots))
                 self._snapshots = []
+
+    def append(self, samples: Samples) -> None:
+        """Take in any number of samples that were made elsewhere, but no snapshots."""
+        while left := len(next(iter(samples.values()))):
+            count = min(left, self.stored.chunk - self.samples % self.stored.chunk)
+            for series, space in self.space(count).items():
+                space[:] = samples[series][:count]
+            self._take(count)
+            samples = {series: values[count:] for series, values in samples.items()}
+
+    def _take(self, count: int) -> None:
+        self.samples += count
+        if self.samples % self.stored.chunk == 0:
+            for series, buffer in self._buffers.items():
+                self._write_chunk(series, encoding.encode(buffer))
 
     def checkpoint(self, state: Mapping[str, Any], bins: Mapping[str, Any] | None) -> Checkpoint:
         """What vouches for everything so far, once it is written."""

@@ -53,6 +53,7 @@ def write_manifest(files: Files, manifest: Manifest) -> None:
     """Write both copies. Attributes that a user has given the root group stay."""
     content = {field.name: getattr(manifest, field.name) for field in fields(manifest)}
     content["runs"] = [[vars(request) for request in run] for run in manifest.runs]
+    content["aside"] = [vars(request) for request in manifest.aside]
     attributes = {"sweep": {"format": FORMAT, "checksum": digest(content), **content}}
     for key, others in (_COPY, {}), (_ROOT, _attributes(files.get(_ROOT))):
         group = {"zarr_format": 3, "node_type": "group", "attributes": others | attributes}
@@ -105,6 +106,7 @@ def _parse(files: Files, text: bytes | None) -> Found | None:
     if checksum != digest(content) or format != (FORMAT if "study" in content else 1):
         return None
     content["runs"] = [[Request(**request) for request in run] for run in content["runs"]]
+    content["aside"] = [Request(**request) for request in content.get("aside", ())]
     return Found(format, Manifest(**content) if format == FORMAT else _manifest_1(content))
 
 
@@ -146,9 +148,9 @@ class _Records1(Records):
     def _load(self, name: str) -> dict[Key, bytes]:
         old: dict[Key, Any] = super()._load(name)
         return {
-            key: encoding.dumps(self._upgraded(key, record))
-            for key, record in old.items()
-            if key in self._manifest.requested
+            place: encoding.dumps(self._upgraded(key, old[place]))
+            for key in self._manifest.requested
+            if (place := self._manifest.place(key)) in old
         }
 
     def _upgraded(self, key: Key, record: dict[str, Any]) -> dict[str, Any]:

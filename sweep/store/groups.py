@@ -18,11 +18,18 @@ from sweep.store.manifest import Manifest
 from sweep.store.store import Store
 
 
-def write_series_metadata(files: Files, manifest: Manifest) -> None:
+def write_all(store: Store) -> None:
+    """Bring the groups up to date with the manifest and the records."""
+    if not store.manifest.blocks:
+        _write_series_metadata(store.files, store.manifest)
+    _write_results(store)
+
+
+def _write_series_metadata(files: Files, manifest: Manifest) -> None:
     """Describe the arrays whose chunks the workers write."""
-    axes = manifest.chain_axes
+    axes = manifest.chain_axes | manifest.stored_axes
     coordinates = datasets.coordinates(manifest, axes) | {
-        "measure_every": series.measure_every(manifest)
+        "measure_every": series.measure_every(manifest, axes)
     }
     content, group = _encode(xr.Dataset({}, coordinates, datasets.attributes(manifest)))
     for name, described in manifest.series.items():
@@ -43,7 +50,7 @@ def write_series_metadata(files: Files, manifest: Manifest) -> None:
     _copy(content, files, "series")
 
 
-def write_results(store: Store) -> None:
+def _write_results(store: Store) -> None:
     """Rewrite the groups "results" and "diagnostics" from the records."""
     for name, dataset in (
         ("results", datasets.results(store)),

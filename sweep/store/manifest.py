@@ -5,12 +5,21 @@ import hashlib
 import itertools
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sweep.store.requests import BLOCK, BySize, Member, PointRequest, Request, Value, size_key
+from sweep.store.requests import (
+    BLOCK,
+    BySize,
+    Member,
+    PointRequest,
+    Request,
+    Value,
+    Values,
+    size_key,
+)
 from sweep.text import label
 
 #: Positions along the point axes.
@@ -46,6 +55,11 @@ class Point:
     stream: int = field(compare=False)  # the version of the sampler
     company: Company = field(compare=False)
     varied: dict[str, Any] = field(compare=False)  # `along`, and any update of its size's own
+    freed: bool = field(compare=False)  # its series were dropped, so its record is final
+
+    @property
+    def coordinates(self) -> Values:
+        return tuple(self.along.values())
 
     def __str__(self) -> str:
         return label(self.along)
@@ -93,7 +107,11 @@ def _tag(seed: int, start: str) -> str:
 
 @dataclass(frozen=True)
 class Manifest:
-    """A store's description. Axes only ever grow at their ends, so keys keep their meaning."""
+    """A store's description.
+
+    Its axes have the values that some run asks for. When a value goes, keys change their meaning,
+    but a point's `place` in the store's files never does.
+    """
 
     study: str  # a digest of the model, its code and fixed parameters when first written
     model: str
@@ -119,8 +137,15 @@ class Manifest:
     ladders: dict[str, list[float]] = field(default_factory=dict)  # by `family`
     blocks: dict[str, int] = field(default_factory=dict)  # their sizes by `family`, with disorder
     updates: dict[str, Any] = field(default_factory=dict)  # by size, where it is not the fixed one
+    places: dict[str, list[Value]] = field(default_factory=dict)  # if they are not just the axes
+    aside: list[Request] = field(default_factory=list)  # abandoned; their samples are kept
+    freed: list[str] = field(default_factory=list)  # the points whose series were dropped
     in_temperature: bool = False  # whether its first workflow gave the axis β as T
     generation: int = 0  # how often it has been written
+
+    def following(self) -> "Manifest":
+        """The same, to be written over it. An upgrade writes generation 1."""
+        return replace(self, generation=max(self.generation, 1) + 1)
 
     def point(self, key: Key) -> Point:
         along = {name: values[k] for (name, values), k in zip(self.axes.items(), key, strict=True)}
@@ -130,7 +155,17 @@ class Manifest:
         company = self._company(family(along)) if self.is_coupled else _ALONE
         parts = [self.study, sorted(varied.items()), every, snapshot_every, stream]
         identity = digest([*parts, company] if self.is_coupled else parts)
-        return Point(key, identity, along, every, snapshot_every // every, stream, company, varied)
+        return Point(
+            key,
+            identity,
+            along,
+            every,
+            snapshot_every // every,
+            stream,
+            company,
+            varied,
+            identity in self._freed,
+        )
 
     def values(self, along: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter of the point that has these values on the axes."""
@@ -140,6 +175,10 @@ class Manifest:
         if self.updates and (size := size_key(along, self.size)) in self.updates:
             return {"update": self.updates[size], **along}
         return dict(along)
+
+    @cached_property
+    def _freed(self) -> frozenset[str]:
+        return frozenset(self.freed)
 
     @property
     def is_coupled(self) -> bool:
@@ -169,7 +208,11 @@ class Manifest:
         seed, start = member
         if self.blocks:
             return ChainName(self.rungs(point)[0], seed, start, "")
-        index = *point.key, self._positions["seed"][seed], self._positions["start"][start]
+        index = (
+            *self.place(point.key),
+            self._positions["seed"][seed],
+            self._positions["start"][start],
+        )
         return ChainName(point, seed, start, ".".join(map(str, index)))
 
     def knows(self, member: Member) -> bool:
@@ -179,6 +222,34 @@ class Manifest:
     def key(self, along: Mapping[str, Any]) -> Key:
         """The key of the point with these values."""
         return tuple(self._positions[name][along[name]] for name in self.axes)
+
+    @property
+    def stored_axes(self) -> dict[str, list[Value]]:
+        """The point axes of the Zarr series. A value that has gone leaves its place empty."""
+        return self.places or self.axes
+
+    def place(self, key: Key) -> Key:
+        """A point's position along the `stored_axes`."""
+        return tuple(at[k] for at, k in zip(self._places, key, strict=True)) if self.places else key
+
+    @cached_property
+    def _places(self) -> list[list[int]]:
+        stored = {name: {v: k for k, v in enumerate(axis)} for name, axis in self.places.items()}
+        return [[stored[name][value] for value in axis] for name, axis in self.axes.items()]
+
+    def with_runs(self, runs: Iterable[list[Request]], aside: list[Request]) -> "Manifest":
+        """The same store with other requests, and the axes that those span."""
+        runs, axes = [run for run in runs if run], {}
+        for name, values in self.stored_axes.items():
+            asked = {value for run in runs for request in run for value in request.grid[name]}
+            axes[name] = [value for value in values if value in asked]
+        places = {} if axes == self.stored_axes else self.stored_axes
+        return replace(self, runs=runs, aside=aside, axes=axes, places=places)
+
+    @cached_property
+    def whole(self) -> "Manifest":
+        """The same store with all that it may hold: the points that were set aside too."""
+        return self.with_runs([self.aside, *self.runs], []) if self.aside else self
 
     @cached_property
     def _positions(self) -> dict[str, dict[Value, int]]:
@@ -242,6 +313,11 @@ class Manifest:
 def family(along: Mapping[str, Any]) -> str:
     """What the points that differ only in β have in common."""
     return json.dumps(sorted((name, value) for name, value in along.items() if name != "beta"))
+
+
+def at_family(family: str) -> str:
+    """Where a `family` lies, for a message: " at L=8"."""
+    return f" at {label(along)}" if (along := dict(json.loads(family))) else ""
 
 
 def update_of(values: Mapping[str, Any]) -> str:

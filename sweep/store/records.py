@@ -92,22 +92,28 @@ class Records:
         self._changed: dict[str, dict[Key, bytes]] = {}
 
     def get(self, key: Key) -> Record | None:
-        if (content := self._file(self._name(key)).get(key)) is None:
+        if (content := self._file(self._name(key)).get(self._manifest.place(key))) is None:
             return None
         fields = encoding.loads(content)
-        if fields["identity"] != self._manifest.point(key).identity:
+        if fields["identity"] != (point := self._manifest.point(key)).identity:
             return None
         if not all(map(self._manifest.knows, fields["used"])):  # from a copy that has more chains
             return None
         record = Record(**fields | {"recipe": Recipe(*fields["recipe"])})
-        if self._manifest.results_code in ("", record.recipe.code):
+        if point.freed or self._manifest.results_code in ("", record.recipe.code):
             return record
         return replace(record, status="incomplete", advice=_OUTDATED)
 
     def put(self, key: Key, record: Record) -> None:
         """Keep a record in memory, until `save`."""
-        name = self._name(key)
-        self._changed.setdefault(name, self._file(name))[key] = encoding.dumps(vars(record))
+        self._changing(key)[self._manifest.place(key)] = encoding.dumps(vars(record))
+
+    def remove(self, key: Key) -> None:
+        """Forget a record; the store does so at `save`."""
+        self._changing(key).pop(self._manifest.place(key), None)
+
+    def _changing(self, key: Key) -> dict[Key, bytes]:
+        return self._changed.setdefault(name := self._name(key), self._file(name))
 
     def items(self) -> Iterator[tuple[Key, Record]]:
         for key in sorted(self._manifest.requested, key=self._name):
@@ -121,7 +127,8 @@ class Records:
             self._remember(name, self._changed.pop(name))
 
     def _name(self, key: Key) -> str:
-        return f"{PRIVATE}/records/{'.'.join(str(k // self._side) for k in key) or 0}"
+        place = self._manifest.place(key)
+        return f"{PRIVATE}/records/{'.'.join(str(k // self._side) for k in place) or 0}"
 
     def _file(self, name: str) -> dict[Key, bytes]:
         if (found := self._changed.get(name, self._read.get(name))) is None:

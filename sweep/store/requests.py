@@ -2,11 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, replace
 from typing import Any
 
 Value = bool | int | float | str
+#: A point, as its value on each axis.
+Values = tuple[Value, ...]
 #: Numbers of sweeps by `size_key`.
 BySize = dict[str, int]
 #: A chain within its point: the seed and the start.
@@ -45,6 +48,29 @@ class Request:
     @property
     def chains(self) -> int:
         return math.prod(map(len, self.grid.values())) * len(self.seeds) * len(self.starts)
+
+
+def split(requests: Iterable[Request], points: Set[Values]) -> tuple[list[Request], list[Request]]:
+    """What these requests ask at some points, and what they ask at all others."""
+    inside, outside = list[Request](), list[Request]()
+    for request in requests:
+        asked = set(itertools.product(*request.grid.values()))
+        for side, share in (inside, asked & points), (outside, asked - points):
+            grids = (dict(zip(request.grid, box, strict=True)) for box in _boxes(share))
+            side += [request] if share == asked else [replace(request, grid=g) for g in grids]
+    return inside, outside
+
+
+def _boxes(points: Set[Values]) -> list[list[list[Value]]]:
+    """A few grids that together have just these points."""
+    if points == {()}:
+        return [[]]
+    rests, firsts = defaultdict(set), defaultdict(list)
+    for point in points:
+        rests[point[0]].add(point[1:])
+    for first in sorted(rests):
+        firsts[frozenset(rests[first])].append(first)
+    return [[values, *box] for rest, values in firsts.items() for box in _boxes(rest)]
 
 
 @dataclass(frozen=True)

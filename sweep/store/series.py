@@ -1,6 +1,8 @@
 """A store's series, as a lazy xarray dataset that checks what it reads."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import dask.array
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from sweep.errors import InputError
 from sweep.store import datasets
 from sweep.store.manifest import Key, Manifest
 from sweep.store.requests import size_key
@@ -16,17 +19,14 @@ from sweep.store.store import Store
 _SAMPLES_PER_TASK = 2**22
 
 
-def measure_every(manifest: Manifest) -> xr.DataArray:
-    """Sweeps per sample: one number, or one for each size if they differ."""
-    attributes = {"long_name": "sweeps per sample", "units": "sweeps"}
-    if len(distinct := set(manifest.measure_every.values())) == 1:
+def measure_every(manifest: Manifest, axes: Mapping[str, list[Any]]) -> xr.DataArray:
+    """Sweeps per sample: one number, or one for each size if they differ; 0 for a dropped size."""
+    attributes, size = {"long_name": "sweeps per sample", "units": "sweeps"}, manifest.size
+    sizes = axes.get(size, [manifest.fixed.get(size)])
+    every = [manifest.measure_every.get(size_key({size: value}, size), 0) for value in sizes]
+    if len(distinct := set(every) - {0}) == 1:
         return xr.DataArray(distinct.pop(), attrs=attributes)
-    keys = [
-        size_key({manifest.size: value}, manifest.size) for value in manifest.axes[manifest.size]
-    ]
-    return xr.DataArray(
-        [manifest.measure_every[k] for k in keys], dims=manifest.size, attrs=attributes
-    )
+    return xr.DataArray(every, dims=size, attrs=attributes)
 
 
 def labels(manifest: Manifest, series: str) -> dict[str, str]:
@@ -37,6 +37,8 @@ def labels(manifest: Manifest, series: str) -> dict[str, str]:
 def open_series(store: Store) -> xr.Dataset:
     """Every series, over (*point axes, seed, start, sample), with NaN where nothing is written."""
     manifest, axes = store.manifest, store.manifest.chain_axes
+    if manifest.freed and all(manifest.point(key).freed for key in manifest.requested):
+        raise InputError("this store's series were dropped; only its results are kept")
     order = [np.argsort(values) for values in axes.values()]
     shape, step = (*map(len, order), manifest.samples), min(manifest.samples, _SAMPLES_PER_TASK)
     together = _SAMPLES_PER_TASK // 16 // step // len(manifest.starts)  # seeds of short chains
@@ -48,7 +50,7 @@ def open_series(store: Store) -> xr.Dataset:
             reader, chunks, name=False, fancy=False, meta=np.empty((0,) * len(shape))
         )
         variables[name] = (*axes, "sample"), lazy, labels(manifest, name)
-    every = measure_every(manifest)
+    every = measure_every(manifest, axes)
     every = every.isel({dim: order[list(axes).index(str(dim))] for dim in every.dims})
     counted = xr.DataArray(dask.array.arange(1, manifest.samples + 1, chunks=step), dims="sample")
     coordinates = datasets.coordinates(
@@ -92,6 +94,8 @@ class _Reader:
         out, at, manifest = np.full(end - first, np.nan), 0, self.store.manifest
         member = manifest.seeds[key[-2]], manifest.starts[key[-1]]
         name = manifest.chain(manifest.point(key[:-2]), member)
+        if name.point.freed:
+            return out
         stored, checkpoint = self.store.chain(name), self.store.latest(name)
         if checkpoint and self.name in checkpoint.dtypes:
             for piece in stored.read(checkpoint, first, end, self.name):

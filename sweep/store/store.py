@@ -11,7 +11,7 @@ from sweep.store import formats
 from sweep.store.checkpoints import Checkpoint, Checkpoints
 from sweep.store.chunks import StoredChain
 from sweep.store.files import Files, files_at
-from sweep.store.manifest import ChainName, Key, Point
+from sweep.store.manifest import ChainName, Key, Manifest, Point
 from sweep.store.records import Record
 from sweep.store.requests import Member
 
@@ -29,6 +29,10 @@ class Store:
         if (found := formats.read_manifest(files)) is None:
             raise InputError(f"there is no store at {files.location}")
         return cls(files, found, forgiving)
+
+    def under(self, manifest: Manifest) -> "Store":
+        """The same files, as another manifest describes them."""
+        return Store(self.files, formats.Found(self.format, manifest), forgiving=True)
 
     def status(self, key: Key) -> str:
         """A point's status."""

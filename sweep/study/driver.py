@@ -11,6 +11,7 @@ from sweep.models.bundle import WIDTH
 from sweep.retrying import ATTEMPTS
 from sweep.store.manifest import Key
 from sweep.store.records import Record
+from sweep.study.abandoned import aside_note
 from sweep.study.advance import Advance, Course
 from sweep.study.bundling import bundles
 from sweep.study.coupled_reduction import records_of
@@ -48,6 +49,8 @@ class Driver:
         self._later = sorted(plan.by_point, key=self._cost, reverse=True)[::-1]
 
     def run(self) -> None:
+        if self.plan.before and (note := aside_note(self.plan.before.manifest, self.plan.manifest)):
+            self.reporter.say(note)
         self._reduce_outdated()
         self._tick()
         self.dispatcher.drain(self._tick)
@@ -93,7 +96,9 @@ class Driver:
 
     def _begin(self, key: Key) -> None:
         manifest = self.store.manifest
-        if manifest.rungs(point := manifest.point(key))[0] == point:  # it stands for its ladder
+        if (point := manifest.point(key)).freed:  # the plan has seen that nothing more is asked
+            self._ended += 1
+        elif manifest.rungs(point)[0] == point:  # it stands for its ladder
             kind = CoupledRun if manifest.is_coupled else PointRun
             self._running[key] = kind(self.store, self.plan, point, self._code)
             self._go_on(self._running[key], checked=False)

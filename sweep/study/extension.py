@@ -4,8 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from sweep.models.protocol import Model
+from sweep.store.files import Files
+from sweep.store.formats import Found
 from sweep.store.manifest import Manifest, digest, update_of
+from sweep.store.store import Store
+from sweep.study.abandoned import without_abandoned
 from sweep.study.companies import flow_results, with_companies
+from sweep.study.freed import check_not_extended, check_same_results
 from sweep.study.joining import check_settings, joined
 from sweep.study.reduction import code_version
 from sweep.study.same_model import with_model
@@ -25,14 +31,26 @@ def extended(
             check_settings(manifest, own, workflow.model)
             manifest = joined(with_companies(manifest, part), own)
     if old is None:
-        study = manifest.model, manifest.code, manifest.trial, manifest.fixed, manifest.chunk
-        manifest = replace(manifest, study=digest(study))
+        manifest = replace(manifest, study=study_digest(manifest))
     run = [part.request for workflow in workflows for part in workflow.parts]
     return replace(
         manifest,
         runs=[*(earlier for earlier in manifest.runs if earlier != run), run],
         results_code=code_version(workflows[0].model) if manifest.code else "",
     )
+
+
+def study_digest(manifest: Manifest) -> str:
+    """What a new store's identities begin from."""
+    return digest([manifest.model, manifest.code, manifest.trial, manifest.fixed, manifest.chunk])
+
+
+def settled(files: Files, before: Found, manifest: Manifest, model: Model) -> Store:
+    """An existing store under its `extended` manifest, less the requests that are abandoned."""
+    check_same_results(before.manifest, model)
+    store = Store(files, before).under(manifest)
+    check_not_extended(store := store.under(without_abandoned(store)))
+    return store
 
 
 def _empty(workflows: Sequence[Workflow]) -> Manifest:

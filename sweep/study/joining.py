@@ -58,11 +58,13 @@ def joined(manifest: Manifest, other: Manifest) -> Manifest:
         fixed = fixed | {"update": manifest.fixed["update"]}
         by_size = _updates(manifest) | _updates(other)
         updates = {size: update for size, update in by_size.items() if update != fixed["update"]}
+    places = {n: appended(old, other.stored_axes[n]) for n, old in manifest.stored_axes.items()}
     found = replace(
         manifest,
         fixed=fixed,
         updates=updates,
         axes={name: appended(values, other.axes[name]) for name, values in manifest.axes.items()},
+        places=places if manifest.places or other.places else {},
         seeds=appended(manifest.seeds, other.seeds),
         starts=appended(manifest.starts, other.starts),
         measure_every=manifest.measure_every | other.measure_every,

@@ -15,7 +15,7 @@ from sweep.store.manifest import Key, Manifest, Point
 from sweep.store.requests import Member, PointRequest
 from sweep.store.store import Store
 from sweep.study import point_plans, size_limit
-from sweep.study.extension import extended
+from sweep.study.extension import extended, settled
 from sweep.study.footprints import footprints
 from sweep.study.memory import worker_bytes
 from sweep.study.point_plans import PointPlan, cpu_seconds, task_seconds
@@ -110,9 +110,11 @@ def make_plan(
     files, model = files_at(location), workflows[0].model
     before = formats.read_manifest(files)
     manifest = extended(before.manifest if before else None, workflows, accept_code_change)
+    stored, mixed = dict[Key, _Held](), False
     if before:
         check_by_replay(Store(files, before, forgiving=True), model, accept_code_change)
-    stored, mixed = _stored(Store(files, before, forgiving=True)) if before else ({}, False)
+        store = settled(files, before, manifest, model)
+        manifest, (stored, mixed) = store.manifest, _stored(store)
     by_point, kept = _requests(model, manifest, stored)
     trial, start = Trials(model), workflows[0].request.starts[0]
     paces = point_plans.paces(trial, [kept[key] for key in by_point], start)

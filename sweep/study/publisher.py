@@ -43,7 +43,7 @@ class Publisher:
 
     def describe(self, manifest: Manifest) -> None:
         """Write a new manifest."""
-        self.store.manifest = replace(manifest, generation=max(manifest.generation, 1) + 1)
+        self.store.manifest = manifest.following()
         formats.write_manifest(self.store.files, self.store.manifest)
         self._showing.needed = True
 
@@ -78,7 +78,5 @@ class Publisher:
         from sweep.store import groups  # zarr is slow to import, and the workers need not wait
 
         began = time.monotonic()
-        if not self.store.manifest.blocks:
-            groups.write_series_metadata(self.store.files, self.store.manifest)
-        groups.write_results(self.store)
+        groups.write_all(self.store)
         self._showing.note_done(began)

@@ -46,6 +46,8 @@ def check_by_replay(store: Store, model: Model, accept_code_change: bool) -> Non
 def _beginnings(store: Store) -> Iterator[tuple[ChainName, dict[str, Any]]]:
     """One readable chain of each point, taking seeds and starts in turn, with its first samples."""
     for k, point in enumerate(map(store.manifest.point, store.manifest.requested)):
+        if point.freed:
+            continue
         names = store.chains(point)
         for name in names[k % len(names) :] + names[: k % len(names)]:
             try:

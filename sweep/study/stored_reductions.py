@@ -27,7 +27,7 @@ def reductions(
     manifest, code, jobs = store.manifest, code_version(model), {}
     for point in map(manifest.point, points):
         rungs, request = manifest.rungs(point), manifest.requested[point.key]
-        if point != rungs[0]:
+        if point != rungs[0] or point.freed:
             continue
         # A ladder is as long as its coldest rung, whose checkpoint is written last.
         lengths, record = store.lengths(rungs[-1], checkpoints), store.records.get(point.key)

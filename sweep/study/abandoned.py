@@ -1,0 +1,47 @@
+"""Setting aside what earlier runs asked for and left unfinished, once another run has begun.
+
+Such a point goes back to the last request that was answered, or else is no longer part of the
+results. Its samples stay, and it goes on from them when it is asked for again.
+"""
+
+import functools
+
+from sweep.store.manifest import Key, Manifest
+from sweep.store.requests import PointRequest, split
+from sweep.store.store import Store
+
+
+def without_abandoned(store: Store) -> Manifest:
+    """The store's manifest, in which only the last run may have unfinished requests."""
+    manifest = store.manifest
+    checkpoints = functools.cache(lambda: store.checkpoints().survey())
+
+    def is_unfinished(key: Key, request: PointRequest) -> bool:
+        if (record := store.records.get(key)) and record.answers(request):
+            return False
+        # If only its record is missing, a point is not abandoned: `reduce` brings it back.
+        stored = store.lengths(manifest.point(key), checkpoints())
+        is_short = any(stored.get(member, 0) < n for member, n in request.lengths.items())
+        return is_short or bool(request.precision)
+
+    *earlier, last = manifest.runs
+    decided, aside = set(manifest.requested_by(last)), list(manifest.aside)
+    for k, run in reversed(list(enumerate(earlier))):
+        asked = manifest.requested_by(run)
+        unfinished = (key for key in asked.keys() - decided if is_unfinished(key, asked[key]))
+        gone = {rung for key in unfinished for rung in manifest.rungs(manifest.point(key))}
+        decided |= asked.keys() - {point.key for point in gone}
+        withdrawn, earlier[k] = split(run, {point.coordinates for point in gone})
+        aside += withdrawn
+    return manifest.with_runs([*earlier, last], aside)
+
+
+def aside_note(before: Manifest, after: Manifest) -> str:
+    """What to tell of the requests that have just been set aside; "" if there are none."""
+    new = after.aside[len(before.aside) :]
+    if not (count := len({tuple(along.values()) for r in new for along in r.points()})):
+        return ""
+    return (
+        f"Setting aside what an earlier run left unfinished at {count:,} point{'s' * (count > 1)}. "
+        "The samples are kept: run that workflow again to go on."
+    )

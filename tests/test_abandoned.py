@@ -1,0 +1,53 @@
+"""A request that was left unfinished does not outlive the next run."""
+
+import pytest
+import xarray as xr
+
+import sweep
+from tests.helpers import assert_same_study, interrupted_after
+
+MODEL = {"name": "ising", "L": 4}
+ONE_CHAIN = {"beta": 0.2, "seeds": 1, "start": "hot"}
+
+
+def abandon(run, grid, store="s.zarr", **lengths):
+    with interrupted_after(1):
+        run(MODEL, grid, store, checkpoint_seconds=0.01, **lengths)
+
+
+def test_the_next_run_sets_it_aside_and_loses_nothing(run, cli):
+    for store in "s.zarr", "clean.zarr":
+        run(MODEL, {"beta": 0.3, "seeds": 1}, store, sweeps=20_000)
+    abandon(run, ONE_CHAIN, sweeps=1e9)
+    assert cli("results", "s.zarr").returncode == 3
+    done = sweep.open_progress("s.zarr").done.sel(beta=0.2).item()
+    assert done > 0
+
+    for store in "s.zarr", "clean.zarr":
+        run(MODEL, {"beta": 0.4, "seeds": 1}, store, sweeps=20_000)
+    assert cli("results", "s.zarr").returncode == 0
+    assert_same_study("s.zarr", "clean.zarr")
+    plain = xr.open_zarr("s.zarr", group="series", consolidated=False)
+    assert plain.sizes["sample"] == 20_000
+    assert (plain.E.sel(beta=0.4).values == sweep.open_series("s.zarr").E.sel(beta=0.4)).all()
+
+    again = {
+        "model": MODEL,
+        "grid": ONE_CHAIN,
+        "run": {"sweeps": 1},
+    }
+    assert sweep.plan(again, "s.zarr").unfinished == 0
+    found = run(MODEL, ONE_CHAIN, "s.zarr", sweeps=1)
+    assert found.sweeps.item() == done
+
+
+@pytest.mark.parametrize(
+    "lengths", [{"sweeps": 1e9}, {"precision": {"energy": 1e-7}, "max_sweeps": 1e9}]
+)
+def test_an_abandoned_extension_gives_way_to_the_earlier_results(run, lengths):
+    before = run(MODEL, {"beta": [0.3, 0.4], "seeds": 1}, "s.zarr", sweeps=500)
+    abandon(run, {"beta": 0.3, "seeds": 1}, **lengths)
+    assert sweep.open_results("s.zarr").status.sel(beta=0.3) == "incomplete"
+    run(MODEL, {"beta": 0.4, "seeds": 1}, "s.zarr", sweeps=500)
+    xr.testing.assert_identical(sweep.open_results("s.zarr"), before)
+    assert sweep.open_series("s.zarr").sizes["sample"] < 1e8
