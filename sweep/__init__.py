@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from sweep.analysis.reducing import reduce
     from sweep.analysis.reweighting import reweight
     from sweep.analysis.tables import table
+    from sweep.keeping.dropping import drop
+    from sweep.keeping.merging import merge
     from sweep.models.protocol import Model, Parameter, Result, Series
     from sweep.plot.report import report
     from sweep.statistics.series import analyze
@@ -42,6 +44,8 @@ _HOMES = {
     "analysis.distributions": "histogram",
     "analysis.reweighting": "reweight",
     "analysis.tables": "table",
+    "keeping.dropping": "drop",
+    "keeping.merging": "merge",
     "models.protocol": "Model Parameter Result Series",
     "plot.report": "report",
     "statistics.series": "analyze",
@@ -71,8 +75,10 @@ __all__ = [
     "critical",
     "crossings",
     "derive",
+    "drop",
     "exact",
     "histogram",
+    "merge",
     "open_arrays",
     "open_configurations",
     "open_diagnostics",

@@ -11,6 +11,23 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import sweep
+from sweep.cli import keeping
+from sweep.cli.options import (
+    Accept,
+    Cluster,
+    Csv,
+    Json,
+    Latex,
+    Provisional,
+    Scheduler,
+    StoreArgument,
+    StoreOption,
+    Workers,
+    Workflow,
+    Workflows,
+    option,
+    study,
+)
 from sweep.cli.signals import Signals
 from sweep.errors import DamageError, InputError, SweepError, UnavailableError
 
@@ -26,32 +43,8 @@ app = typer.Typer(
 )
 
 
-def _option(text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
-
-
-Workflows = Annotated[list[Path], typer.Argument(metavar="WORKFLOW...", help="TOML files.")]
-StoreArgument = Annotated[
-    str, typer.Argument(metavar="STORE", help="A path or URL, or its workflow file.")
-]
-StoreOption = Annotated[
-    str | None, _option("Use this path or URL, not the workflow's.", metavar="S")
-]
-Workers = Annotated[int | None, _option("Local processes; by default one per core.", metavar="N")]
-Scheduler = Annotated[str | None, _option("Use a running Dask scheduler.", metavar="ADDRESS")]
-Cluster = Annotated[Path | None, _option("Start the cluster in this TOML file.", metavar="FILE")]
-Workflow = Annotated[str | None, _option("Where a model of your own is named.", metavar="FILE")]
-Accept = Annotated[
-    bool, _option("The model's code changed, but not its samples.", "--accept-code-change")
-]
-Provisional = Annotated[bool, _option("Also show numbers that cannot be trusted.", "--provisional")]
-Csv = Annotated[bool, _option("Print every variable as CSV.", "--csv")]
-Json = Annotated[bool, _option("Print JSON.", "--json")]
-Latex = Annotated[bool, _option("Print LaTeX, with each value as value(error).", "--latex")]
-
-
 @app.callback(invoke_without_command=True)
-def _top(version: Annotated[bool, _option("Show the version.", "--version")] = False) -> None:
+def _top(version: Annotated[bool, option("Show the version.", "--version")] = False) -> None:
     if version:
         print(f"sweep {sweep.__version__}")
         raise typer.Exit
@@ -99,7 +92,7 @@ def status(store: StoreArgument) -> None:
     """Show how far each point has come."""
     from sweep.cli import output
 
-    output.show_progress(_study(store, None)["store"])
+    output.show_progress(study(store, None)["store"])
 
 
 @app.command()
@@ -109,7 +102,7 @@ def results(
     json: Json = False,
     latex: Latex = False,
     column: Annotated[
-        list[str] | None, _option("Only this result; give it again for more.", metavar="RESULT")
+        list[str] | None, option("Only this result; give it again for more.", metavar="RESULT")
     ] = None,
     provisional: Provisional = False,
     workflow: Workflow = None,
@@ -122,15 +115,15 @@ def results(
 
     form = _form(csv=csv, json=json, latex=latex)
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
-    found = sweep.open_results(provisional=provisional, **_study(store, workflow), **where)
+    found = sweep.open_results(provisional=provisional, **study(store, workflow), **where)
     raise typer.Exit(output.show_results(found, form, column))
 
 
 @app.command()
 def reduce(
     store: StoreArgument,
-    discard: Annotated[str | None, _option("Sweeps to cut, or auto.", metavar="N")] = None,
-    start: Annotated[str | None, _option("Use only this start.", metavar="S")] = None,
+    discard: Annotated[str | None, option("Sweeps to cut, or auto.", metavar="N")] = None,
+    start: Annotated[str | None, option("Use only this start.", metavar="S")] = None,
     workflow: Workflow = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -140,7 +133,7 @@ def reduce(
     from sweep.cli import output
 
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
-    found = sweep.reduce(discard=discard, start=start, **_study(store, workflow), **where)
+    found = sweep.reduce(discard=discard, start=start, **study(store, workflow), **where)
     raise typer.Exit(output.show_results(found))
 
 
@@ -148,10 +141,10 @@ def reduce(
 def critical(
     store: StoreArgument,
     of: Annotated[
-        str | None, _option("What crosses: binder, xi, q_binder or q_xi.", metavar="RESULT")
+        str | None, option("What crosses: binder, xi, q_binder or q_xi.", metavar="RESULT")
     ] = None,
     sizes: Annotated[
-        list[float] | None, _option("Use only these sizes: -L 4 -L 8.", "-L", metavar="SIZE")
+        list[float] | None, option("Use only these sizes: -L 4 -L 8.", "-L", metavar="SIZE")
     ] = None,
     csv: Csv = False,
     json: Json = False,
@@ -166,7 +159,7 @@ def critical(
 
     form = _form(csv=csv, json=json, latex=latex)
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
-    found = sweep.critical(of=of, L=sizes or None, **_study(store, workflow), **where)
+    found = sweep.critical(of=of, L=sizes or None, **study(store, workflow), **where)
     raise typer.Exit(output.show_critical(found, form))
 
 
@@ -174,7 +167,7 @@ def critical(
 def report(
     store: StoreArgument,
     output: Annotated[
-        Path | None, _option("By default, the store's name with .html.", "--output", "-o")
+        Path | None, option("By default, the store's name with .html.", "--output", "-o")
     ] = None,
     workflow: Workflow = None,
     workers: Workers = None,
@@ -183,7 +176,7 @@ def report(
 ) -> None:
     """Write one HTML page with the figures of a study."""
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
-    print(sweep.report(output=output, **_study(store, workflow), **where))
+    print(sweep.report(output=output, **study(store, workflow), **where))
 
 
 @app.command()
@@ -193,14 +186,14 @@ def analyze(
         typer.Argument(metavar="FILE...", help="Text columns or .npy arrays: one run's chains."),
     ],
     column: Annotated[
-        list[str] | None, _option("Only this column, by name or number from 1.", metavar="C")
+        list[str] | None, option("Only this column, by name or number from 1.", metavar="C")
     ] = None,
-    discard: Annotated[str, _option("Samples to cut, or auto.", metavar="N")] = "auto",
+    discard: Annotated[str, option("Samples to cut, or auto.", metavar="N")] = "auto",
     separator: Annotated[
-        str | None, _option("What parts columns, if it is ambiguous.", metavar="space|tab|,|;")
+        str | None, option("What parts columns, if it is ambiguous.", metavar="space|tab|,|;")
     ] = None,
     decimal: Annotated[
-        str | None, _option("The decimal mark, if it is ambiguous.", metavar=".|,")
+        str | None, option("The decimal mark, if it is ambiguous.", metavar=".|,")
     ] = None,
     provisional: Provisional = False,
     json: Json = False,
@@ -220,12 +213,8 @@ def _form(**flags: bool) -> str:
     return asked[0] if asked else "text"
 
 
-def _study(store: str, workflow: str | None) -> dict[str, Any]:
-    """A workflow file may stand for its store."""
-    if store.endswith(".toml"):
-        loaded = sweep.Workflow.load(store)
-        return {"store": loaded.store, "workflow": loaded}
-    return {"store": store, "workflow": workflow}
+app.command()(keeping.merge)
+app.command()(keeping.drop)
 
 
 def main() -> NoReturn:

@@ -1,0 +1,125 @@
+"""What each store holds of a point or ladder, and which of it goes into a merged store."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sweep.errors import DamageError, InputError
+from sweep.store.checkpoints import Checkpoints
+from sweep.store.manifest import ChainName, Point
+from sweep.store.records import Record
+from sweep.store.requests import Member, Values
+from sweep.store.store import Store
+
+
+@dataclass(frozen=True, eq=False)
+class Share:
+    """One store's part of a point, with the other rungs of its ladder."""
+
+    store: Store  # under its whole manifest
+    checkpoints: Checkpoints
+    rungs: tuple[Point, ...]
+    lengths: dict[Member, int]  # at which all the rungs have a checkpoint
+    reduced: dict[Member, int]  # the samples in its results; empty unless it is finished
+    realizations: int
+    is_target: bool
+
+    @property
+    def freed(self) -> bool:
+        return self.rungs[0].freed
+
+    def records(self) -> list[Record]:
+        return [record for rung in self.rungs if (record := self.store.records.get(rung.key))]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """How a point or ladder is merged."""
+
+    chains: dict[Member, Share]  # where each is longest
+    finished: Share | None  # whose request and results stand, until they are reduced again
+    freed: bool
+
+
+def choices(target: Store | None, sources: Iterable[Store]) -> dict[Values, Choice]:
+    """By hottest rung, for each point or ladder that a source has."""
+    shares = defaultdict(list)
+    for store in *filter(None, [target]), *sources:
+        for share in _shares(store, store is target):
+            shares[share.rungs[0].coordinates].append(share)
+    return {at: _choose(found) for at, found in shares.items() if not found[-1].is_target}
+
+
+def chains_of(store: Store, rungs: Sequence[Point], member: Member) -> list[ChainName]:
+    """What is stored of one ladder, the hottest first: a chain for each rung, or one block."""
+    return list(dict.fromkeys(store.manifest.chain(rung, member) for rung in rungs))
+
+
+def _shares(store: Store, is_target: bool) -> Iterator[Share]:
+    finished = {store.manifest.point(key).identity for key, _ in store.finished()}
+    store = store.under(store.manifest.whole)
+    manifest, checkpoints = store.manifest, store.checkpoints().survey()
+    for point in map(manifest.point, manifest.requested):
+        if (rungs := manifest.rungs(point))[0] != point:
+            continue
+        lengths = {}
+        for member in (name.member for name in store.chains(point)):
+            names = chains_of(store, rungs, member)
+            each = [{file.samples for file in checkpoints.of(name)} for name in names]
+            if common := set.intersection(*each):
+                lengths[member] = max(common)
+        is_finished = all(rung.identity in finished for rung in rungs)
+        record = store.records.get(point.key) if is_finished else None
+        reduced, realizations = (record.lengths, record.realizations) if record else ({}, 0)
+        yield Share(store, checkpoints, rungs, lengths, reduced, realizations, is_target)
+
+
+def _choose(shares: Sequence[Share]) -> Choice:
+    """Of equals the first is taken, so that nothing is copied that the target has already."""
+    point, freed = shares[0].rungs[0], _must_be_freed(shares)
+    usable = [share for share in shares if share.freed == freed]
+    chains = _longest(usable)
+    finished = max((share for share in usable if share.reduced), key=_rank, default=None)
+    if finished and not freed and not _covers(_lengths(chains), finished.reduced):
+        raise DamageError(f"{finished.store.files.location}: at {point}: a checkpoint is missing")
+    return Choice(chains, finished, freed)
+
+
+def _must_be_freed(shares: Sequence[Share]) -> bool:
+    """Results without series cannot be combined with anything: one side must have it all."""
+    if not (freed := [share for share in shares if share.freed]):
+        return False
+    whole = [share for share in shares if not share.freed]
+    series, best = _lengths(_longest(whole)), max(freed, key=_rank)
+    if not freed[0].is_target and whole and all(_covers(series, one.reduced) for one in freed):
+        return False
+    has_it_all = all(_covers(best.reduced, x) for x in (series, *(one.reduced for one in freed)))
+    if has_it_all and not any(share.is_target and share.lengths for share in whole):
+        return True
+    raise InputError(
+        f"{best.store.files.location}: its series at {best.rungs[0]} were dropped, so they cannot "
+        "be combined with another store's; drop that point from one of them"
+    )
+
+
+def _rank(share: Share) -> tuple[int, int]:
+    """The realizations of an average are equally long, so with disorder the longest decide."""
+    lengths = share.reduced.values()
+    return max(lengths) if share.realizations else sum(lengths), share.realizations
+
+
+def _longest(shares: Sequence[Share]) -> dict[Member, Share]:
+    found: dict[Member, Share] = {}
+    for share in shares:
+        for member, length in share.lengths.items():
+            if member not in found or length > found[member].lengths[member]:
+                found[member] = share
+    return found
+
+
+def _lengths(chains: Mapping[Member, Share]) -> dict[Member, int]:
+    return {member: share.lengths[member] for member, share in chains.items()}
+
+
+def _covers(lengths: Mapping[Member, int], others: Mapping[Member, int]) -> bool:
+    return all(lengths.get(member, 0) >= length for member, length in others.items())

@@ -1,0 +1,134 @@
+"""A merged store is the one that would have been run whole."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+import xarray as xr
+
+import sweep
+from sweep.store import chunks, formats
+from sweep.store.claim import Claim
+from sweep.store.store import Store
+from tests.helpers import assert_same_study, modified
+from tests.kills import killed_at_each_write
+
+ISING = {"name": "ising", "L": 4}
+GLASS = ISING | {"disorder": "bimodal"}
+BETAS = {"beta": [0.3, 0.4]}
+
+
+def test_chains_count_once_and_go_on_as_if_run_whole(run, cli, monkeypatch):
+    monkeypatch.setattr(chunks, "_VALUES_PER_SNAPSHOT_CHUNK", 4096)  # eight in each
+    model = {"name": "ising", "correlation_function": True}
+    parts = {  # they differ in their chunks, in the order of their values, and in their updates
+        "a.zarr": (model, {"beta": 0.4, "L": 4, "seed": [1, 2]}, 10_000),
+        "b.zarr": (model, BETAS | {"L": 4, "seed": [0, 1]}, 20_000),
+        "c.zarr": (model | {"update": "wolff"}, {"beta": 0.4, "L": 6, "seed": 0}, 1000),
+    }
+    for store, (model, grid, sweeps) in parts.items():
+        for location in store, "whole.zarr":
+            run(model, grid, location, sweeps=sweeps, snapshot_every=1000)
+    before = [modified(store) for store in parts]
+    shutil.copytree("a.zarr", "existing.zarr")
+    shown = cli("merge", *parts, "b.zarr", "--store", "new.zarr")
+    assert len(shown.stdout.splitlines()) == 1 + 3
+    assert sweep.merge(list(parts), "existing.zarr").chains.sel(beta=0.4, L=4) == 6
+    assert [modified(store) for store in parts] == before
+
+    def assert_whole(store):
+        assert_same_study(store, "whole.zarr")
+        for read in sweep.open_arrays, lambda s, L: sweep.open_configurations(s, True, L=L):
+            xr.testing.assert_identical(read(store, L=4), read("whole.zarr", L=4))
+
+    assert_whole("new.zarr")
+    assert_whole("existing.zarr")
+    samples = modified("existing.zarr", "series/?/c.*")
+    sweep.merge(list(parts), "existing.zarr")
+    assert modified("existing.zarr", "series/?/c.*") == samples
+    plain = xr.open_zarr("existing.zarr", group="series", consolidated=False)
+    assert plain.E.sortby(["beta", "seed"]).variable.equals(
+        sweep.open_series("whole.zarr").E.variable
+    )
+
+    for store in "existing.zarr", "whole.zarr":
+        run(*parts["a.zarr"][:2], store, sweeps=35_000, snapshot_every=1000)
+    assert_whole("existing.zarr")
+
+
+@pytest.mark.parametrize(
+    ("model", "first", "second"),
+    [(ISING, {"seed": 0}, {"seed": [0, 1]}), (GLASS, {"realizations": 3}, {"realizations": 600})],
+)
+def test_ladders_and_blocks_merge(run, model, first, second):
+    def both(store, grid, sweeps):
+        for location in store, "whole.zarr":
+            run(model, BETAS | grid, location, sweeps=sweeps, tempering=True)
+
+    def assert_whole():
+        found, whole = (sweep.open_results(s, provisional=True) for s in ("m.zarr", "whole.zarr"))
+        xr.testing.assert_identical(found, whole)
+
+    both("a.zarr", first, 200)
+    both("b.zarr", second, 400)
+    sweep.merge(["b.zarr", "a.zarr"], "m.zarr")
+    assert_whole()
+    both("m.zarr", second, 600)
+    assert_whole()
+
+
+@pytest.mark.parametrize(
+    ("model", "grid", "lengths", "message"),
+    [
+        ({"name": "gaussian"}, {}, {}, "model.name"),
+        (ISING | {"L": 6}, BETAS, {}, "model.L: .*b.zarr cannot join .*a.zarr, which has 4, not 6"),
+        (ISING | {"beta": 0.3}, {}, {}, "beta: .* as an axis"),
+        (ISING, BETAS, {"measure_every": 2}, "run.measure_every"),
+        (ISING, BETAS, {}, "run.tempering"),
+        (ISING, {"beta": [0.3, 0.5]}, {"tempering": True}, "another ladder"),
+    ],
+)
+def test_another_study_is_refused_before_any_write(run, tmp_path, model, grid, lengths, message):
+    run(ISING, BETAS | {"seeds": 1}, "a.zarr", sweeps=10, tempering=True)
+    run(model, grid | {"seeds": 1}, "b.zarr", sweeps=10, **lengths)
+    with pytest.raises(sweep.InputError, match=message):
+        sweep.merge(["a.zarr", "b.zarr"], "m.zarr")
+    assert not (tmp_path / "m.zarr").exists()
+
+
+@pytest.mark.parametrize("setting", ["streams", "blocks"])
+def test_what_another_version_settled_otherwise_is_refused(run, setting):
+    run(GLASS, BETAS | {"realizations": 2}, "a.zarr", sweeps=10)
+    store = Store.open(shutil.copytree("a.zarr", "b.zarr"))
+    other = {key: 2 * value for key, value in getattr(store.manifest, setting).items()}
+    with Claim(store.files) as claim:
+        formats.write_manifest(claim.files, replace(store.manifest, **{setting: other}))
+    with pytest.raises(sweep.InputError, match=f"^{setting[:-1]}"):
+        sweep.merge("a.zarr", "b.zarr")
+
+
+def test_results_without_series_are_kept_but_never_combined(run):
+    expected = run(ISING, BETAS | {"seed": 0}, "freed.zarr", sweeps=20_000)
+    shutil.copytree("freed.zarr", "copy.zarr")
+    sweep.drop("freed.zarr", series=True, yes=True)
+    run(ISING, {"beta": 0.3, "seed": 0}, "shorter.zarr", sweeps=100)
+    run(ISING, {"beta": 0.3, "seed": 1}, "other.zarr", sweeps=100)
+    xr.testing.assert_identical(sweep.merge(["shorter.zarr", "freed.zarr"], "a.zarr"), expected)
+    sweep.merge(["freed.zarr", "copy.zarr"], "b.zarr")
+    assert_same_study("b.zarr", "copy.zarr")
+    for sources, target in (["freed.zarr", "other.zarr"], "c.zarr"), ("other.zarr", "freed.zarr"):
+        with pytest.raises(sweep.InputError, match=r"series at beta=0\.3 were dropped"):
+            sweep.merge(sources, target)
+
+
+def test_a_merge_may_be_killed_at_any_write(run):
+    for store, seeds, sweeps in (
+        ("a.zarr", [0], 100),
+        ("b.zarr", [0, 1], 17_000),
+        ("a.zarr", [2], 100),
+    ):
+        for location in store, "whole.zarr":
+            run(ISING, {"beta": 0.3, "seed": seeds, "start": "hot"}, location, sweeps=sweeps)
+    for store in killed_at_each_write(lambda store: sweep.merge("b.zarr", store), "a.zarr"):
+        sweep.merge("b.zarr", store)
+        assert_same_study(store, "whole.zarr")
