@@ -57,5 +57,6 @@ def _python(code, streams, environment):
     sys.stdout.reconfigure(write_through=True)
     os.environ.clear()
     os.environ.update(environment)
+    multiprocessing.set_start_method(None, force=True)
     np.random.seed()  # or a model that uses numpy's global generator would seem to replay
     exec(code, {})
