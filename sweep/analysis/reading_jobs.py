@@ -2,7 +2,8 @@
 
 import contextlib
 import functools
-from collections.abc import Hashable, Mapping
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -35,26 +36,48 @@ def find_model(store: Store, workflow: Source | None) -> Model:
     return model
 
 
-@sandbox.closing()
 def gather(
-    store: Store, model: Model, jobs: Mapping[K, Job], where: Where | None = None, gate: str = ""
+    store: Store, model: Model, jobs: Mapping[K, Job], where: Where | None = None
 ) -> dict[K, Any]:
-    """The results of jobs that read. To write as well, they need the `gate` of a claim."""
-    where = where or Where()
+    """The results of jobs that only read."""
     results: dict[K, Any] = {}
+    run_batches(store, model, [jobs], results.__setitem__, where or Where())
+    return {key: results[key] for key in jobs}
 
-    def keep(key: K, outcome: Any) -> None:
-        if not isinstance(outcome, Failure):
-            results[key] = outcome
-        else:
+
+@sandbox.closing()
+def run_batches(
+    store: Store,
+    model: Model,
+    batches: Iterable[Mapping[K, Job]],
+    take: Callable[[K, Any], None],
+    where: Where,
+    gate: str = "",
+) -> None:
+    """Run jobs on one pool, and `take` each result. To write, they need the `gate` of a claim.
+
+    A batch is drawn only when the one before it is running out, which bounds the client's memory.
+    """
+    batches, unfinished = filter(None, batches), 0
+
+    def add(jobs: Mapping[K, Job]) -> None:
+        nonlocal unfinished
+        unfinished += len(jobs)
+        for key, job in jobs.items():
+            dispatcher.add(job, functools.partial(finish, key))
+
+    def finish(key: K, outcome: Any) -> None:
+        nonlocal unfinished
+        unfinished -= 1
+        if isinstance(outcome, Failure):
             kinds = {"damage": DamageError, "input": InputError}
             raise kinds.get(outcome.kind, SweepError)(outcome.message)
+        take(key, outcome)
 
-    large = where.chosen or sum(job.seconds for job in jobs.values()) > _WORTH_A_CLUSTER
-    tasks = sum(len(job.parts()) or 1 for job in jobs.values())
-    with where.pool(tasks) if large and jobs else contextlib.nullcontext() as pool:
+    first = {key: job for jobs in itertools.islice(batches, 2) for key, job in jobs.items()}
+    large = where.chosen or sum(job.seconds for job in first.values()) > _WORTH_A_CLUSTER
+    tasks, low = sum(len(job.parts()) or 1 for job in first.values()), len(first) // 2
+    with where.pool(tasks) if large and first else contextlib.nullcontext() as pool:
         dispatcher = Dispatcher(replace(context_of(store, model), gate=gate), pool)
-        for key, job in jobs.items():
-            dispatcher.add(job, functools.partial(keep, key))
-        dispatcher.drain()
-    return {key: results[key] for key in jobs}
+        add(first)
+        dispatcher.drain(lambda: add(next(batches, {})) if unfinished <= low else None)

@@ -1,16 +1,18 @@
 """Reducing a store's samples again."""
 
+import itertools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import xarray as xr
 
-from sweep.analysis.reading_jobs import find_model, gather
+from sweep.analysis.reading_jobs import find_model, gather, run_batches
 from sweep.discard import parse_discard
 from sweep.errors import InputError
-from sweep.execution.where import compute_on
+from sweep.execution.jobs import Job
+from sweep.execution.where import Where, compute_on
 from sweep.models.protocol import Model
 from sweep.store import datasets
 from sweep.store.claim import Claim
@@ -25,7 +27,7 @@ from sweep.study.stored_reductions import by_point, reductions, replace_records
 from sweep.values import word
 from sweep.workflow.definition import Source
 
-_POINTS_AT_ONCE = 2**14  # bounds the client's memory
+_POINTS_AT_ONCE = 2**11  # at about 10 kB each; enough to keep a large cluster busy
 
 
 def reduce(
@@ -67,16 +69,27 @@ def reduce(
         manifest = _with_results(opened.manifest, model, opened.manifest.requested)
         manifest = replace(manifest, results_code=code_version(model) if manifest.code else "")
         publisher = Publisher(claim.files, before, manifest)
-        opened, points = publisher.store, list(manifest.requested)
-        checkpoints = opened.checkpoints().survey()
-        for at in range(0, len(points), _POINTS_AT_ONCE):
-            jobs = reductions(
-                opened, checkpoints, model, points[at : at + _POINTS_AT_ONCE], options
-            )
-            replace_records(publisher, gather(opened, model, jobs, place, claim.gate))
-            publisher.save()
+        _reduce_all(publisher, model, options, place, claim.gate)
         publisher.show()
-    return datasets.results(opened)
+    return datasets.results(publisher.store)
+
+
+def _reduce_all(
+    publisher: Publisher, model: Model, options: Mapping[str, Any], where: Where, gate: str
+) -> None:
+    store = publisher.store
+
+    def batches() -> Iterator[Mapping[tuple[Key, ...], Job]]:
+        checkpoints, points = store.checkpoints().survey(), iter(store.manifest.requested)
+        while some := list(itertools.islice(points, _POINTS_AT_ONCE)):
+            yield reductions(store, checkpoints, model, some, options)
+            publisher.save()
+
+    def take(keys: tuple[Key, ...], outcome: Any) -> None:
+        replace_records(publisher, {keys: outcome})
+
+    run_batches(store, model, batches(), take, where, gate)
+    publisher.save()
 
 
 def estimate_so_far(
