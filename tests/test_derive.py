@@ -8,7 +8,7 @@ from scipy.special import softmax
 from scipy.stats import gamma
 
 import sweep
-from sweep.statistics.distributions import edges_for
+from sweep.statistics.distributions import edges_for, tally
 from tests.helpers import BETA_C, SIGMAS, modified
 from tests.test_reweighting_checks import N, oscillators
 
@@ -176,3 +176,17 @@ def test_discrete_values_do_not_ripple(power, most):
     smooth = ((edges[1:] + edges[:-1])[:-1] / 2) ** (1 / power - 1)
     assert len(edges) <= most + 1
     assert np.ptp(density / smooth) < 0.02 * np.mean(density / smooth)
+
+
+@pytest.mark.parametrize(
+    "edges", [[0, 1], [-1, -0.7, 0.1, 0.2, 0.9], [0, 1e-9, 1], np.arange(9) / 10]
+)
+def test_counting_agrees_with_numpy(edges):
+    edges = np.array(edges, float)
+    values = np.r_[
+        np.random.default_rng(0).normal(size=999), edges, np.nextafter(edges, -9), np.inf
+    ]
+    pieces = ((piece, 0.0) for piece in np.array_split(values, 5))
+    counts = tally(pieces, len(values), edges, np.zeros(1))[..., 0]
+    assert counts.sum(axis=0).tolist() == [len(values), *np.histogram(values, edges)[0]]
+    assert np.ptp(counts[:, 0]) <= 1

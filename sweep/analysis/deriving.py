@@ -18,7 +18,7 @@ from sweep.analysis.reweighting import (
     wanted_betas,
     warn_of_blind_spots,
 )
-from sweep.errors import InputError
+from sweep.errors import InputError, KeywordError
 from sweep.execution.where import Where, compute_on
 from sweep.keywords import WHERE
 from sweep.models.protocol import Model
@@ -65,8 +65,8 @@ def derive(
     **values
         Values of axes to keep to, as in ``L=32``; and where to compute, as for `run`.
     """
-    where = {name: values.pop(name) for name in WHERE if name in values}
     betas, opened = wanted_betas(beta, T), Store.open(store)
+    values, where = split_keywords(opened.manifest, values)
     manifest, axes = opened.manifest, chosen_values(opened.manifest, opened.manifest.axes, values)
     if betas:
         require_histograms(manifest)
@@ -84,6 +84,16 @@ def derive(
     found = found.rename({old: new for old, new in names.items() if old in found})
     found = found.sel({name: values[name] for name in axes if name in values})
     return warn_of_blind_spots(found) if betas else found.assign_attrs(datasets.choices(opened))
+
+
+def split_keywords(
+    manifest: Manifest, given: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The values of axes, and the options for where to compute."""
+    for name in given.keys() - {*manifest.axes, *manifest.fixed, *WHERE}:
+        raise KeywordError(name, "the store has no such axis", [*manifest.axes, *WHERE])
+    where = {name: value for name, value in given.items() if name in WHERE}
+    return {name: value for name, value in given.items() if name not in where}, where
 
 
 def _require_samples(manifest: Manifest, model: Model) -> None:

@@ -18,7 +18,7 @@ from sweep.study.thermal import Thermal
 #: A point's distribution, or else advice.
 Outcome = Distribution | str
 _KEPT_SAMPLES = 2**22  # so many stay in memory between finding the edges and counting
-_READINGS = 4  # the work, in units of reading the samples once
+_READINGS = 2  # the work, in units of reading the samples once
 
 
 @dataclass(frozen=True)

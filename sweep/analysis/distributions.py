@@ -11,7 +11,7 @@ from annotated_types import Interval
 
 from sweep.analysis.collecting import runs_by_line
 from sweep.analysis.curves import Reweight, reweighted_runs
-from sweep.analysis.deriving import keys_within, reduce_in_memory
+from sweep.analysis.deriving import keys_within, reduce_in_memory, split_keywords
 from sweep.analysis.distribution_jobs import Binning, Count, CountReweighted, Outcome
 from sweep.analysis.formula_checks import with_formulas
 from sweep.analysis.opening import chosen_values
@@ -19,7 +19,6 @@ from sweep.analysis.reading_jobs import find_model, gather
 from sweep.analysis.reweighting import wanted_betas, warn_of_blind_spots
 from sweep.errors import InputError
 from sweep.execution.where import Where, compute_on
-from sweep.keywords import WHERE
 from sweep.models.protocol import Model, mean_of
 from sweep.statistics.coverage import Coverage
 from sweep.store import datasets
@@ -69,8 +68,8 @@ def histogram(
     store, observables, workflow, **values
         As for `derive`.
     """
-    where = {option: values.pop(option) for option in WHERE if option in values}
     betas, opened = wanted_betas(beta, T), Store.open(store)
+    values, where = split_keywords(opened.manifest, values)
     if betas and not reweight:
         if len(betas) > 1:
             raise InputError("beta: without reweighting, choose one run or give no beta")
@@ -126,7 +125,7 @@ def distribution(
 
 
 def _checked(bins: Any, most: int) -> Any:
-    if np.ndim(bins) == 0 and not isinstance(bins, Mapping):
+    if bins is None or np.isscalar(bins):
         return scalar(
             "bins", _BINS if bins is None else bins, Annotated[int, Interval(ge=1, le=most)]
         )

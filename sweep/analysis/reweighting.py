@@ -135,7 +135,7 @@ def _advice(line: Line, betas: list[float], values: Mapping[str, Any]) -> list[s
         if not (line.answered and line.answered[k]):
             return line.coverage.advice(betas[k])
         lacking = ", ".join(name for name, along in values.items() if np.isnan(along[k]))
-        return lacking and f"The runs nearby give no error for {lacking}: see their advice."
+        return lacking and f"The runs nearby withhold {lacking}: see their own advice."
 
     return [at(k) for k in range(len(betas))]
 

@@ -1,16 +1,17 @@
 """The distribution of an observable: bins that suit it, and each bin's density with its error."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sweep.statistics import levels
 from sweep.statistics.binning import Floats
-from sweep.statistics.histograms import BLOCKS
+from sweep.statistics.histograms import BLOCKS, block_parts
 from sweep.statistics.scaling import error
 
 _MOST_LEVELS = 2**14  # that are kept; a bin then spans so many that it cannot ripple
+_MOST_CELLS = 2**16  # of a table that stays in the CPU's cache
 _MISSED_EVENTS = 2  # that a bin's error allows for, or one that few have reached looks too sure
 _NO_ERROR = 1e-12  # of a bin's share: what rounding leaves where every block has the same
 
@@ -58,15 +59,35 @@ def tally(
 
     The first row counts all samples, also those outside the edges.
     """
-    counts, done = np.zeros((BLOCKS, len(edges), len(energies))), 0
-    between, closed = (energies[1:] + energies[:-1]) / 2, edges.copy()
-    closed[-1] = np.nextafter(edges[-1], np.inf)
+    counts, done = np.zeros((BLOCKS, len(edges) + 1, len(energies))), 0
+    bin_of = _locator(np.r_[edges[:-1], np.nextafter(edges[-1], np.inf)])
+    energy_of = _locator((energies[1:] + energies[:-1]) / 2)
     for values, at in pieces:
-        blocks = np.arange(done, done := done + len(values)) * BLOCKS // samples
-        rows = blocks * len(edges) + np.searchsorted(closed, values, "right") % len(edges)
-        np.add.at(counts.reshape(-1), rows * len(energies) + np.searchsorted(between, at), 1.0)
-    counts[:, 0] = counts.sum(axis=1)
-    return counts
+        index = bin_of(values) * len(energies) + energy_of(at)
+        for block, part in block_parts(done, len(values), samples):
+            found = np.bincount(index[part], minlength=counts[block].size)
+            counts[block] += found.reshape(counts[block].shape)
+        done += len(values)
+    counts[:, 0] = counts.sum(axis=1)  # in place of those below the first edge
+    return counts[:, :-1]
+
+
+def _locator(edges: Floats) -> Callable[[Any], Any]:
+    """The function that counts the edges up to each value, as `np.searchsorted` does.
+
+    A table of cells that each hold at most one edge is several times faster than a search.
+    """
+    if len(edges) < 2 or np.ptp(edges) > _MOST_CELLS * (cell := np.diff(edges).min() / 2):
+        return lambda values: np.searchsorted(edges, values, "right")
+    starts = np.arange(edges[0] - cell, edges[-1] + 2 * cell, cell)
+    # Half a cell to spare on either side allows for rounding.
+    table, ends = np.searchsorted(edges, starts - cell / 2, "right"), np.r_[edges, np.nan]
+
+    def locate(values: Floats) -> Any:
+        below = table[np.fmin(np.fmax((values - starts[0]) / cell, 0), len(table) - 1).astype(int)]
+        return below + (values >= ends[below])
+
+    return locate
 
 
 @np.errstate(all="ignore")

@@ -1,5 +1,6 @@
 """A run as a fine histogram of H, with the sums of the observables in every bin."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,13 @@ BLOCKS = 64  # of consecutive samples; replica j leaves out block j of every run
 
 _PER_SIGMA, _SIGMAS = 64, 16
 _BINS = 2 * _PER_SIGMA * _SIGMAS + 1
+
+
+def block_parts(done: int, count: int, samples: int) -> Iterator[tuple[int, slice]]:
+    """The blocks that the next `count` of a run's `samples` fall into, each with its part."""
+    for block in range(done * BLOCKS // samples, (done + count - 1) * BLOCKS // samples + 1):
+        first, end = (-(-k * samples // BLOCKS) - done for k in (block, block + 1))
+        yield block, slice(max(first, 0), end)
 
 
 @dataclass(frozen=True)
@@ -46,12 +54,12 @@ class HistogramBuilder:
         """The next samples."""
         x = (energies - self._centre) / self._scale  # bins widen far out, and so reach everywhere
         bins = (_PER_SIGMA * x / (1 + np.abs(x) / _SIGMAS) + _BINS / 2).astype(np.intp)
-        blocks = np.arange(self._done, self._done + len(x)) * BLOCKS // self._samples
-        first, span = blocks[0], blocks[-1] - blocks[0] + 1
-        index = bins + _BINS * (blocks - first)
-        for row, weights in enumerate([None, *observables, energies]):
-            sums = np.bincount(index, weights, span * _BINS)
-            self._sums[first : first + span, row] += sums.reshape(span, _BINS)
+        rows = [np.asarray(row, np.float64) for row in (*observables, energies)]
+        for block, part in block_parts(self._done, len(x), self._samples):
+            sums, index = self._sums[block], bins[part]
+            sums[0] += np.bincount(index, None, _BINS)
+            for row, values in enumerate(rows, 1):
+                sums[row] += np.bincount(index, values[part], _BINS)
         self._done += len(x)
 
     def finish(self, beta: float, tau: float) -> Histogram:
