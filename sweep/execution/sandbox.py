@@ -67,6 +67,11 @@ def child_environment() -> dict[str, str]:
     return os.environ | one_thread | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
 
 
+def is_child() -> bool:
+    """Whether this thread serves a parent's call."""
+    return _threads.parent is not None
+
+
 def heartbeat() -> None:
     """In a child, tell the parent that the work is getting on."""
     if _threads.parent:

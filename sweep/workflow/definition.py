@@ -14,6 +14,7 @@ from pydantic import ByteSize
 
 from sweep.discard import parse_discard
 from sweep.errors import InputError, suggestion
+from sweep.execution import sandbox
 from sweep.models.built_in import BUILT_IN
 from sweep.models.protocol import Model
 from sweep.store.requests import BySize, Request
@@ -59,6 +60,7 @@ class Workflow:
         A path or URL. By default the workflow file's stem, or else the model's name, with ".zarr".
     """
 
+    @sandbox.closing()
     @prints_to_stderr()
     def __init__(
         self,
@@ -85,7 +87,7 @@ class Workflow:
         sizes = whole.sizes(self.model.size)
         by_size = functools.partial(_by_size, self.model.size, sizes)
         first = next(coupling.families(self.model, grids))
-        points.check_point(self.model, first, ())
+        points.check_first(self.model, first)
         if disordered := coupling.is_disordered(self.model, grids):
             settings.setdefault("measure_every", coupling.DISORDER_MEASURE_EVERY)
         self.measure_every = by_size("measure_every", settings.get("measure_every", 1), Count)

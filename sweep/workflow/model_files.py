@@ -11,7 +11,10 @@ from typing import Any
 
 from sweep.errors import InputError, suggestion
 from sweep.models.protocol import Model
+from sweep.workflow.dry_runs import dry_run
 from sweep.workflow.user_models import describe, is_users, users_modules
+
+IMPORT_SECONDS = 300  # a file may well make its tables then; compiling does not count
 
 
 def load(reference: str, folder: Path) -> Model:
@@ -20,7 +23,23 @@ def load(reference: str, folder: Path) -> Model:
     path = next((p for p in (folder / name, Path(name).expanduser()) if p.is_file()), None)
     if path is None:
         raise InputError(f"model.name: there is no file {folder / name}")
-    module = types.ModuleType(f"{path.stem}_model_file")
+    if getattr(sys.modules.get(_module_name(path)), "__file__", None) == str(path.resolve()):
+        raise InputError(f"{path} loads itself; do that under `if __name__ == '__main__':`")
+    dry_run(f"model.name: importing {path}", IMPORT_SECONDS, _imported, path)
+    module = _imported(path)
+    models = {key: value for key, value in vars(module).items() if isinstance(value, Model)}
+    if variable not in models:
+        hint = f"; {suggestion(variable, models)}" if models else ""
+        raise InputError(f"model.name: {path} has no sweep.Model named '{variable}'{hint}")
+    return models[variable]
+
+
+def _module_name(path: Path) -> str:
+    return f"{path.stem}_model_file"
+
+
+def _imported(path: Path) -> types.ModuleType:
+    module = types.ModuleType(_module_name(path))
     module.__file__ = str(path.resolve())
     with _own_imports(path.resolve().parent):
         sys.modules[module.__name__] = module
@@ -30,11 +49,7 @@ def load(reference: str, folder: Path) -> Model:
             raise InputError(f"model.name: {path}: {describe(error)}") from None
         finally:
             del sys.modules[module.__name__]
-    models = {key: value for key, value in vars(module).items() if isinstance(value, Model)}
-    if variable not in models:
-        hint = f"; {suggestion(variable, models)}" if models else ""
-        raise InputError(f"model.name: {path} has no sweep.Model named '{variable}'{hint}")
-    return models[variable]
+    return module
 
 
 @contextlib.contextmanager

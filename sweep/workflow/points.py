@@ -1,7 +1,8 @@
 """Going through a grid's points before anything runs: each is checked, and its parts noted."""
 
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from sweep.errors import InputError, SweepError
 from sweep.execution import sandbox
@@ -9,27 +10,20 @@ from sweep.models.protocol import Model, Parameters, Series
 from sweep.text import label
 from sweep.workflow import names, rehearsal
 from sweep.workflow.coupling import families
+from sweep.workflow.dry_runs import dry_run
 from sweep.workflow.grids import Grid
 from sweep.workflow.rehearsal import Described
 from sweep.workflow.user_models import describe, is_built_in, pickled
 
-_START_SECONDS = 60  # for a chain's start and first measurement; compiling does not count
+CALL_SECONDS = 60  # for a user's functions at one point; compiling does not count
 
 
-@sandbox.closing()
 def survey(model: Model, grids: Sequence[Grid]) -> tuple[dict[str, Series], dict[str, Described]]:
     """Check each point, and return the series and scalar results that any of them has."""
     found, axes = _Parts(model), list(grids[0].axes)
-    beta_matters = found.users and any(
-        map(callable, (model.series, model.results or model.observables))
-    )
-    for grid in grids:
-        further = grid.axes.get("beta", [])[1:]
-        for first in families(model, [grid]):
-            for p in first, *(first._replace(beta=beta) for beta in further):
-                check_point(model, p, axes)
-                if p is first or beta_matters:
-                    found.add(p, p is first)
+    if found.users:
+        dry_run("the model's check, observables or results", CALL_SECONDS, _dry_walk, model, grids)
+    _walk(found, grids)
     if found.failure and not found.results:
         raise InputError(f"the model does not start: {found.failure}")
     names.check_names(axes, found.series, {n: one.dims for n, one in found.results.items()})
@@ -39,6 +33,36 @@ def survey(model: Model, grids: Sequence[Grid]) -> tuple[dict[str, Series], dict
             "the model needs at least one series and one result that are single numbers"
         )
     return found.series, scalars
+
+
+def _walk(found: "_Parts", grids: Sequence[Grid]) -> None:
+    model, axes = found.model, list(grids[0].axes)
+    beta_matters = found.users and any(
+        map(callable, (model.series, model.results or model.observables))
+    )
+    for grid in grids:
+        further = grid.axes.get("beta", [])[1:]
+        for first in families(model, [grid]):
+            for p in first, *(first._replace(beta=beta) for beta in further):
+                sandbox.heartbeat()
+                check_point(model, p, axes)
+                if p is first or beta_matters:
+                    found.add(p, p is first)
+
+
+def _dry_walk(model: Model, grids: Sequence[Grid]) -> None:
+    _walk(_Parts(model, is_dry=True), grids)
+
+
+def check_first(model: Model, p: Parameters) -> None:
+    """Check a grid's first point, before anything else is asked of it."""
+    if model.check and not is_built_in(model):
+        dry_run("the model's check", CALL_SECONDS, _check_values, model, p._asdict())
+    check_point(model, p, ())
+
+
+def _check_values(model: Model, values: Mapping[str, Any]) -> None:
+    check_point(model, model.at(values), ())
 
 
 def check_point(model: Model, p: Parameters, axes: Collection[str]) -> None:
@@ -53,10 +77,13 @@ def check_point(model: Model, p: Parameters, axes: Collection[str]) -> None:
 
 
 class _Parts:
-    """The series and results of the points so far."""
+    """The series and results of the points so far.
 
-    def __init__(self, model: Model) -> None:
-        self.model, self.users = model, not is_built_in(model)
+    A dry run leaves out a user's arrays, since those are rehearsed in a child process anyway.
+    """
+
+    def __init__(self, model: Model, is_dry: bool = False) -> None:
+        self.model, self.is_dry, self.users = model, is_dry, is_dry or not is_built_in(model)
         self.series: dict[str, Series] = {}
         self.results: dict[str, Described] = {}
         self.failure = ""  # of a chain that does not start; the run will report its point
@@ -65,7 +92,7 @@ class _Parts:
         try:
             if not (self._add_series(p) and self.users):
                 self._add_scalars(p)
-            elif with_arrays or not self.results:
+            elif not self.is_dry and (with_arrays or not self.results):
                 self._add_arrays(p)
         except InputError:
             raise
@@ -92,12 +119,12 @@ class _Parts:
     def _add_arrays(self, p: Parameters) -> None:
         try:
             self.results |= sandbox.call(
-                self._shipped, rehearsal.rehearse_arrays, p._asdict(), seconds=_START_SECONDS
+                self._shipped, rehearsal.rehearse_arrays, p._asdict(), seconds=CALL_SECONDS
             )
         except InputError:
             raise
         except (SweepError, TimeoutError) as error:
-            self.failure = str(error) or f"it takes over {_START_SECONDS} s"
+            self.failure = str(error) or f"it takes over {CALL_SECONDS} s"
 
     @functools.cached_property
     def _shipped(self) -> bytes:
