@@ -4,6 +4,7 @@
 and `p.order` are tuples or None. Values that mean the same have one form.
 """
 
+import dataclasses
 import functools
 import json
 from collections.abc import Mapping
@@ -118,6 +119,14 @@ def lattice_of(p: Any) -> Lattice:
 def couplings_of(p: Any) -> NDArray[np.float64]:
     """J for each kind of bond of `lattice_of(p)`."""
     return np.array([getattr(p, bond.coupling) for bond in lattice_of(p).cell.bonds], np.float64)
+
+
+def is_frustrated(p: Any) -> bool:
+    """Whether the couplings conflict. A conflict with an antiperiodic edge alone does not count."""
+    lattice, couplings = lattice_of(p), couplings_of(p)
+    plain = tuple(edge.removeprefix("anti") for edge in lattice.boundaries)
+    untwisted = dataclasses.replace(lattice, boundaries=plain)
+    return untwisted.frustrated(couplings) and lattice.frustrated(couplings)
 
 
 @functools.lru_cache(maxsize=64)

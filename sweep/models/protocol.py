@@ -22,6 +22,8 @@ from sweep.models.declarations import (
     mean_of,
 )
 from sweep.models.seeding import realization_generator
+from sweep.models.theory import KINDS, Theory
+from sweep.values import word
 
 __all__ = [
     "OBSERVED",
@@ -121,6 +123,9 @@ class Model:
         such transition, or None if that is unknown. It limits how far reweighting extrapolates.
     exact
         ``(p)`` returns the exact values of any results that have one.
+    transition
+        The kind of phase transition, if you know it: ``"continuous"``, ``"first_order"``, ``"bkt"``
+        or ``"none"``. `sweep.critical` then rules out the others. It may be a function of ``p``.
     hint
         ``(p)`` returns a sentence to add to the advice on a slow or stuck point.
     stream
@@ -161,6 +166,7 @@ class Model:
     log_states: Callable[[Parameters], float] | None = None
     largest_jump: Callable[[Parameters], float | None] | None = None
     exact: Callable[[Parameters], Mapping[str, float]] | None = None
+    transition: PerPoint[str | Theory] = field(default_factory=Theory)
     hint: Callable[[Parameters], str] | None = None
     stream: PerPoint[int] = 1
 
@@ -196,6 +202,13 @@ class Model:
         """What is measured between two replicas at a point."""
         names = _at(self.pair_series, p)
         return [names] if isinstance(names, str) else list(names)
+
+    def theory_at(self, p: Parameters) -> Theory:
+        """What is known of the transition along β."""
+        if isinstance(known := _at(self.transition, p), Theory):
+            return known
+        kind = word("the model's transition", known, KINDS)
+        return Theory((kind,), f"The model says that its transition is '{kind}'.")
 
     def stream_at(self, p: Parameters) -> int:
         """The version of a point's sampler."""

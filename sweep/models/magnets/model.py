@@ -1,6 +1,5 @@
 """What Ising, Potts, XY and Heisenberg magnets share: their parameters, and what they refuse."""
 
-import dataclasses
 import functools
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -9,11 +8,12 @@ from sweep.errors import InputError
 from sweep.lattices import order
 from sweep.lattices import parameters as crystal
 from sweep.lattices.cells import SHELL_COUPLINGS
-from sweep.lattices.parameters import couplings_of, lattice_of
+from sweep.lattices.parameters import couplings_of, is_frustrated, lattice_of
 from sweep.models.common import BETA
 from sweep.models.magnets import disorder, measurements, sampler, thermodynamics
 from sweep.models.magnets.disorder import has_random_signs
 from sweep.models.magnets.spin import Spin
+from sweep.models.magnets.theory import theory
 from sweep.models.magnets.updates import CLUSTER_UPDATES, IN_ORDER
 from sweep.models.protocol import Model, Parameter, Parameters
 
@@ -84,6 +84,7 @@ def magnet_model(spin: Spin, **parameters: Parameter) -> Model:
         travelling=1,
         check=functools.partial(_check, spin),
         describe=functools.partial(_describe, spin),
+        transition=functools.partial(theory, spin),
         hint=functools.partial(_hint, spin),
         work=measurements.size_of,
         stream=lambda p: 2 if spin.continuous or p.update in IN_ORDER else 1,
@@ -118,7 +119,7 @@ def _check(spin: Spin, p: Parameters) -> None:
                 "which needs Ising spins in no field"
             )
         pinned = p.field and p.disorder != "random-field"
-        if not p.order and (pinned or (_is_frustrated(p) and not has_random_signs(p))):
+        if not p.order and (pinned or (is_frustrated(p) and not has_random_signs(p))):
             where = "in a field" if pinned else _frustration(p)
             raise ValueError(f"correlation_length: {where}, it needs the wave vectors of `order`")
         order.check_length(p)
@@ -129,14 +130,6 @@ def _check(spin: Spin, p: Parameters) -> None:
             raise ValueError(
                 "helicity: it is not defined where a field or anisotropy pins the spins"
             )
-
-
-def _is_frustrated(p: Parameters) -> bool:
-    """Whether the couplings conflict. A conflict with an antiperiodic edge alone does not count."""
-    lattice, couplings = lattice_of(p), couplings_of(p)
-    plain = tuple(edge.removeprefix("anti") for edge in lattice.boundaries)
-    untwisted = dataclasses.replace(lattice, boundaries=plain)
-    return untwisted.frustrated(couplings) and lattice.frustrated(couplings)
 
 
 def _frustration(p: Parameters) -> str:
@@ -155,7 +148,7 @@ def _against_clusters(spin: Spin, p: Parameters) -> str:
         return "with a negative coupling between colours" if negative else ""
     if has_random_signs(p):
         return f"on the frustrated bonds of disorder = '{p.disorder}'"
-    if _is_frustrated(p):
+    if is_frustrated(p):
         return _frustration(p)
     return "with acceptance = 'barker'" if p.acceptance == "barker" else ""
 
@@ -163,7 +156,7 @@ def _against_clusters(spin: Spin, p: Parameters) -> str:
 def _hint(spin: Spin, p: Parameters) -> str:
     """Point to a faster update, if there is one."""
     better: tuple[str, ...] = CLUSTER_UPDATES
-    if _against_clusters(spin, p) or _is_frustrated(p) or has_random_signs(p):
+    if _against_clusters(spin, p) or is_frustrated(p) or has_random_signs(p):
         better = ("overrelaxed",) if spin.continuous else ()
     if not better or p.update in better:
         return ""
