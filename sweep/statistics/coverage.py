@@ -13,10 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sweep.statistics import levels
+from sweep.statistics.histograms import Histogram
 from sweep.statistics.matching import Group
 
 _GROWTH = 1.0  # of the logarithm of that weight, which was too small to be seen at the run itself
 _SPREADS_APART = 2.0  # of H: even the shortest runs that are ok then overlap well
+# Kurtosis less squared skewness is 3 for Gauss's and Poisson's laws, and 1 for two sharp peaks.
+_TWO_PEAKS = 2.3
+_FEWEST_LEVELS = 16  # a nearly frozen run has a few, which are no phases
 _MOST_LISTED = 4
 _STUCK = ("starts_disagree", "chains_disagree")
 
@@ -28,6 +32,7 @@ class Run(NamedTuple):
     mean: float  # of H
     spread: float
     is_constant: bool  # whether its whole group has seen only one energy
+    has_both_phases: bool  # whether a run of its group passes between two phases
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ class Coverage:
         further = [beta for beta in self.failed if direction * (beta - last.beta) > 0]
         if last.is_constant:  # nothing tells how far away the next level is
             jump = math.inf
+        elif last.has_both_phases and self.largest_jump is not None:  # the jump has been seen
+            jump = 0
         elif beyond is not None:  # a phase further out than that run would have shown in it
             jump = abs(beyond.mean - last.mean)
             jump = jump if self.largest_jump is None else min(jump, self.largest_jump)
@@ -130,5 +137,14 @@ def summaries(groups: Sequence[Group]) -> list[list[Run]]:
     found = []
     for group in groups:
         is_constant = len(levels.distinct(group.energies + group.origin)) == 1
-        found.append([Run(run.beta, run.mean, run.spread, is_constant) for run in group.runs])
+        both = any(map(_has_two_peaks, group.runs))
+        found.append([Run(run.beta, run.mean, run.spread, is_constant, both) for run in group.runs])
     return found
+
+
+def _has_two_peaks(run: Histogram) -> bool:
+    if len(run.energies) < _FEWEST_LEVELS:
+        return False
+    z = (run.energies - run.mean) / run.spread
+    skewness, kurtosis = (np.average(z**power, weights=run.counts) for power in (3, 4))
+    return bool(kurtosis - skewness**2 < _TWO_PEAKS)

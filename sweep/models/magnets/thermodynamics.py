@@ -4,9 +4,8 @@ import math
 
 from sweep.lattices.parameters import couplings_of, lattice_of
 from sweep.models.magnets.spin import Spin
+from sweep.models.magnets.theory import theory
 from sweep.models.protocol import Parameters
-
-_MOST_CONTINUOUS_COLOURS = 4  # in two dimensions (Baxter, 1973)
 
 
 def log_states(spin: Spin, p: Parameters) -> float:
@@ -17,13 +16,9 @@ def log_states(spin: Spin, p: Parameters) -> float:
 
 def largest_jump(spin: Spin, p: Parameters) -> float | None:
     """A bound on the jump of H at a first-order transition; None where nothing is known."""
-    lattice, couplings = lattice_of(p), couplings_of(p)
-    if lattice.dimension == 1:
+    if "first_order" not in theory(spin, p).kinds:
         return 0.0
     if spin.colours and p.q > 2:
-        plain = lattice.cell.couplings == ("coupling",) and p.coupling > 0
-        if plain and lattice.dimension == 2 and p.q <= _MOST_CONTINUOUS_COLOURS:
-            return 0.0
-        return float(abs(couplings).max() * lattice.bonds + abs(p.field) * lattice.sites)
-    competing = p.field or getattr(p, "anisotropy", 0) or lattice.frustrated(couplings)
-    return None if competing else 0.0
+        lattice = lattice_of(p)
+        return float(abs(couplings_of(p)).max() * lattice.bonds + abs(p.field) * lattice.sites)
+    return None
