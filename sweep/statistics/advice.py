@@ -22,6 +22,10 @@ _TOO_SHORT = {
     "identity": "An identity that holds in equilibrium is not met: run about {length}.",
     "replicas": "A disorder average needs two replicas of each realization: add seeds.",
     "nothing": "No samples are left after the cut: discard less, or run longer.",
+    "phases": (
+        "The chains are stuck between phases: each stays in one, as near a first-order transition. "
+        "Use smaller sizes or tempering, or run at least {length}."
+    ),
     "discard": 'The start still shows after the cut: discard more, or use discard = "auto".',
 }
 _OTHERS = {

@@ -16,6 +16,7 @@ _BINS_PER_START = 64  # long enough to hold slow modes, and enough for Student's
 _BINS_PER_CHAIN, _BINS_IN_ALL = 16, 128  # the same, to compare single chains
 _LOST_FREEDOM = 3  # bins that a chain's own mean and its two neighbour terms use up
 _FAR_BEYOND = 10  # standard deviations of a bin: no fluctuation carries a chain's mean so far
+_PHASES_APART = 4  # standard deviations of a sample, at which two peaks have a deep valley
 _ROUNDING = 1e-9  # of a variance; a difference below it is an accident of floating point
 _ALIKE = 2  # improved over plain estimate, where neighbouring bins are correlated by a half
 
@@ -80,6 +81,14 @@ def stuck_chain(bins: Bins, variance: Floats) -> int | None:
     sigmas = normal_deviate(means - others, spread, (total - chains) / BINS_PER_FREEDOM)
     sigmas[slow | (variance == 0)] = 0
     return int(sigmas.max(axis=0).argmax()) if _significant(sigmas) else None
+
+
+def are_in_two_phases(bins: Bins, variance: Floats) -> bool:
+    """Whether the chains fall into groups whose first observable, the energy, never meets."""
+    means = bins.values[0].sum(axis=1) / bins.lengths
+    gap = np.diff(np.sort(means)).max(initial=0)
+    within = variance[0] - np.cov(means, aweights=bins.lengths, ddof=0)
+    return bool(gap**2 > _PHASES_APART**2 * within)
 
 
 def _median(values: Floats) -> Floats:

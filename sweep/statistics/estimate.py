@@ -155,6 +155,7 @@ def _measure(
         skewness=checks.skewness(events)[0],
         starts_differ=differ,
         stuck=checks.stuck_chain(pool.bins, variance),
+        two_phases=differ and checks.are_in_two_phases(pool.bins, variance),
         fluctuates=bool(variance.any()),
         defined=bool(np.isfinite(value).any()),
     )

@@ -41,6 +41,7 @@ class Evidence:
     skewness: float  # of the first observable's mean
     starts_differ: bool
     stuck: int | None
+    two_phases: bool  # whether starts that differ each stay in a phase of their own
     fluctuates: bool
     defined: bool  # whether any result is a finite number
 
@@ -52,7 +53,8 @@ def judge(seen: Evidence) -> Verdict:
     if seen.samples.min() < SAMPLES_PER_CHAIN:
         verdict = Verdict("too_short", "samples", max(needed, MUCH_LONGER))
     elif seen.starts_differ:
-        verdict = Verdict("starts_disagree", factor=max(needed, LONGER), chain=seen.stuck)
+        cause = "phases" if seen.two_phases else ""
+        verdict = Verdict("starts_disagree", cause, max(needed, LONGER), seen.stuck)
     elif seen.stuck is not None:
         verdict = Verdict("chains_disagree", factor=LONGER, chain=seen.stuck)
     elif not seen.fluctuates:
