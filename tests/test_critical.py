@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import sweep
-from sweep.analysis.critical_point import _limit
 from sweep.statistics import scaling
 from tests.helpers import BETA_C, SIGMAS
 
@@ -54,6 +53,9 @@ def test_reweighting_in_a_field_and_of_continuous_spins(run):
 def test_the_critical_point_and_its_exponents(store):
     found = sweep.critical(store)
     assert abs(found.beta_c - BETA_C) < 3 * found.beta_c_err < 1e-3
+    assert found.transition == "continuous"
+    for name, limit in {"binder_c": 0.61069, "nu_c": 1, "gamma_over_nu_c": 1.75}.items():
+        assert abs(found[name] - limit) < 3 * found[f"{name}_err"] < 0.08 * limit
     pairs = sweep.crossings(store)
     assert pairs.L.values.tolist() == [8, 16]
     first, last = pairs.sel(L=8), pairs.sel(L=16)
@@ -103,9 +105,3 @@ def test_a_difference_may_dip_only_away_from_its_root(sigmas, crosses):
     betas, replicas = np.arange(7.0), sigmas + noise / scaling.error(noise)
     found = scaling.crossing(scaling.Curve(betas, 0 * replicas), scaling.Curve(betas, replicas))
     assert 2.8 < found[0] < 3 if crosses else found is None
-
-
-def test_more_sizes_are_asked_for_only_where_they_are_lacking():
-    crossed = {4: {"beta": np.ones(3)}, 6: {}}
-    assert "three sizes" in _limit(crossed, scaling.OMEGAS)[1]
-    assert "only one was found" in _limit(crossed | {8: {}}, scaling.OMEGAS)[1]

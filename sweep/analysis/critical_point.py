@@ -1,71 +1,76 @@
-"""The critical point and its exponents, from the curves of several sizes."""
+"""The transition that a store's sizes show, and its values at infinite size, as a dataset."""
 
-import itertools
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
 import xarray as xr
+from annotated_types import Interval
 
-from sweep.analysis.crossed import Crossed, choose, order_parameter
+from sweep.analysis.crossed import Crossed, choose
 from sweep.analysis.curves import Line, Others, lines
 from sweep.analysis.reading_jobs import find_model
+from sweep.analysis.transitions import variables
+from sweep.analysis.transitions.decision import decide
+from sweep.analysis.transitions.findings import FEWEST_SIZES, Sizes, Value
+from sweep.analysis.transitions.pairs import peaks_and_crossings
 from sweep.errors import InputError
 from sweep.execution.where import compute_on
-from sweep.statistics import scaling
-from sweep.statistics.binning import Floats
-from sweep.statistics.scaling import Curve
+from sweep.models.protocol import Model
+from sweep.models.theory import Theory
+from sweep.statistics.scaling import SPLINE_POINTS
 from sweep.store import datasets
 from sweep.store.manifest import Manifest
 from sweep.store.store import Store
 from sweep.threads import one_blas_thread
-from sweep.values import axis
+from sweep.values import Positive, axis, scalar
 from sweep.workflow.definition import Source
 
-BY_SIZE = {
-    "susceptibility_peak_beta": "β of the susceptibility's peak",
-    "susceptibility_peak": "height of the susceptibility's peak",
-    "specific_heat_peak_beta": "β of the specific heat's peak",
-    "specific_heat_peak": "height of the specific heat's peak",
-}
-# With half the points, a spline's slope is 8 times as far off, and its value 16 times. So a change
-# of this many errors means that the spline through all points is off by about half an error.
-_ROUGH_ERRORS = 4
-
-BySize = Mapping[Any, Mapping[str, Curve]]
+_Omega = Annotated[float, Interval(ge=0.05, le=10)]
 
 
 def critical(
     store: str | os.PathLike[str],
     of: str | None = None,
+    L_min: float | None = None,
+    omega: float | None = None,
     *,
     L: Any = None,
     workflow: Source | None = None,
     **where: Any,
 ) -> xr.Dataset:
-    """Crossings, exponents, the peaks of χ and C, and β_c extrapolated to infinite size.
+    """The kind of transition, and its β, exponents or latent heat at infinite size.
 
-    Along ``L`` it holds the peaks of that size, and the crossing with the next size, ``next_L``.
-    ``beta_c_err`` combines ``beta_c_stat`` with ``beta_c_drift``, the doubt about the drift with
-    size. Whatever cannot be found is NaN, and ``advice`` or ``beta_c_advice`` says why.
+    ``transition`` is ``continuous``, ``first_order``, ``bkt``, ``none`` or ``undecided``. The
+    errors of ``beta_c``, ``T_c``, ``nu_c``, ``gamma_over_nu_c``, ``binder_c`` and ``latent_heat``
+    include the drift with size. What does not apply or cannot be found is NaN, and
+    ``beta_c_advice`` says why. Along ``L`` are the peaks of each size, the effective values where
+    it crosses the next size, and the fits that begin with it, such as ``nu_c_from``.
 
     Parameters
     ----------
     of
-        What crosses: ``"binder"``, ``"xi"``, ``"q_binder"`` or ``"q_xi"``. A length is divided by
-        L. By default it is ``"binder"``; for a glass, ``"q_xi"`` if measured, else ``"q_binder"``.
+        What crosses: ``"binder"``, ``"xi"``, ``"q_binder"``, ``"q_xi"`` or ``"helicity"``. By
+        default it is ``"binder"``; for a glass ``"q_xi"`` or ``"q_binder"``; and ``"helicity"``
+        where a BKT transition is expected.
+    L_min
+        The smallest size that the fit may use. It leaves out further ones until its χ² is good.
+    omega
+        The exponent of the leading correction to scaling, if you know it. By default the errors
+        span the values that the model allows.
     L
         The sizes to use, as in ``L=[4, 8]``; by default all.
     store, workflow, **where
         As for `reweight`.
     """
     opened = Store.open(store)
-    model, manifest = find_model(opened, workflow), opened.manifest
-    crossed, sizes = choose(manifest, model, of), sizes_of(manifest, L)
+    model = find_model(opened, workflow)
+    search = Search.of(opened.manifest, model, of, L, L_min, omega)
     with compute_on(**where) as place:
-        found = from_curves(manifest, crossed, sizes, lines(opened, model, None, place))
+        found = search.through(lines(opened, model, None, place))
     return found.assign_attrs(datasets.choices(opened))
 
 
@@ -85,27 +90,116 @@ def crossings(
     """
     found = critical(store, of, L=L, workflow=workflow, **where)
     pairs = found.isel({found.attrs["size"]: slice(-1)})
-    for advice in filter(None, pairs.advice.values.ravel()):
-        warnings.warn(advice, stacklevel=2)
-    names = by_pair(Crossed(found.attrs["of"]))
+    reasons = pairs.advice.where(pairs.advice != "", pairs.beta_c_advice).where(
+        pairs.beta.isnull(), ""
+    )
+    for advice in filter(None, dict.fromkeys(reasons.values.ravel())):
+        warnings.warn(advice, stacklevel=3)
+    names = variables.by_pair(Crossed.in_dataset(found.attrs))
     return pairs[[*(name + end for name in names for end in ("", "_err")), "advice"]]
 
 
-def by_pair(crossed: Crossed) -> dict[str, str]:
-    """What is found for each pair of sizes, with its long name."""
-    found = {
-        "beta": "β at the crossing",
-        "T": "temperature at the crossing",
-        crossed.variable: f"{crossed.long_name} at the crossing",
-        "nu": "ν from the quotient of the slopes",
-    }
-    if not crossed.of_overlap:
-        found["gamma_over_nu"] = "γ/ν from the quotient of the susceptibilities"
-    return found
+@dataclass(frozen=True)
+class Search:
+    """The checked arguments of `critical`."""
+
+    manifest: Manifest
+    model: Model
+    crossed: Crossed
+    sizes: list[Any]
+    smallest: float
+    omega: float | None
+
+    @classmethod
+    def of(
+        cls,
+        manifest: Manifest,
+        model: Model,
+        of: str | None = None,
+        L: Any = None,
+        L_min: float | None = None,
+        omega: float | None = None,
+    ) -> "Search":
+        crossed, sizes = choose(manifest, model, of), _sizes(manifest, L)
+        smallest = 0 if L_min is None else scalar("L_min", L_min, Positive)
+        if smallest and sum(size >= smallest for size in sizes) < FEWEST_SIZES:
+            raise InputError(f"L_min: a fit needs {FEWEST_SIZES} sizes from {smallest:g} on")
+        omega = None if omega is None else scalar("omega", omega, _Omega)
+        return cls(manifest, model, crossed, sizes, smallest, omega)
+
+    @one_blas_thread()
+    def through(self, found: Mapping[Others, Line]) -> xr.Dataset:
+        """The dataset of `critical`."""
+        manifest, size = self.manifest, self.manifest.size
+        axes = {n: sorted(v) for n, v in manifest.axes.items() if n != "beta"} | {size: self.sizes}
+        outer = {name: values for name, values in axes.items() if name != size}
+        coordinates = datasets.coordinates(manifest, axes)
+        coordinates[f"next_{size}"] = size, [*self.sizes[1:], 0]
+        dataset = self._empty(outer).assign_coords(coordinates)
+        for at in np.ndindex(*map(len, outer.values())):
+            fixed = {name: values[k] for (name, values), k in zip(outer.items(), at, strict=True)}
+            keys = {L: tuple((fixed | {size: L})[name] for name in axes) for L in self.sizes}
+            along = {L: found.get(key, Line()) for L, key in keys.items()}
+            theory, disordered = self._theory(fixed), bool(manifest.blocks)
+            given = Sizes(size, along, self.crossed, theory, disordered, self.smallest, self.omega)
+            _fill(dataset, at, given)
+        attributes = {k: v for k, v in datasets.attributes(manifest).items() if k != "beta"}
+        attributes |= {"size": size, "of": self.crossed.of}
+        if self.crossed.of == "helicity":
+            attributes["dimension"] = self.crossed.dimension
+        return dataset.assign_attrs(attributes)
+
+    def _theory(self, fixed: Mapping[str, Any]) -> Theory:
+        """What holds at every size. An odd size may frustrate a magnet that even ones do not."""
+        manifest = self.manifest
+        beta = {"beta": manifest.axes["beta"][0]} if "beta" in manifest.axes else {}
+        alongs = ({**fixed, **beta, manifest.size: L} for L in self.sizes)
+        theories = {self.model.theory_at(self.model.at(manifest.values(at))) for at in alongs}
+        return theories.pop() if len(theories) == 1 else Theory()
+
+    def _empty(self, outer: Mapping[str, Any]) -> xr.Dataset:
+        once = {name: len(values) for name, values in outer.items()}
+        each = once | {self.manifest.size: len(self.sizes)}
+        found = {"transition": _filled(once, "", "kind of transition")}
+        for lengths, names in (
+            (once, variables.at_infinite_size(self.crossed)),
+            (each, variables.by_size(self.crossed)),
+        ):
+            for name, text in names.items():
+                found[name] = _filled(lengths, np.nan, text)
+                if name not in variables.EXACT:
+                    found[f"{name}_err"] = _filled(lengths, np.nan, f"error of {text}")
+        found["advice"] = _filled(each, "", "why there is no crossing with the next size")
+        found["beta_c_advice"] = _filled(once, "", "what is lacking, and what would settle it")
+        return xr.Dataset(found)
 
 
-def sizes_of(manifest: Manifest, chosen: Any = None) -> list[Any]:
-    """The sizes to cross: the chosen ones, or all."""
+def _filled(lengths: Mapping[str, int], value: float | str, long_name: str) -> xr.Variable:
+    values = np.full(tuple(lengths.values()), value, object if value == "" else float)
+    return xr.Variable(tuple(lengths), values, {"long_name": long_name})
+
+
+def _fill(dataset: xr.Dataset, at: tuple[int, ...], given: Sizes) -> None:
+    """Enter all that these sizes show, at an index of the other axes."""
+
+    def enter(values: Mapping[str, Value], index: tuple[int, ...]) -> None:
+        for name, (value, error) in values.items():
+            dataset[name].data[index] = value
+            if name not in variables.EXACT:
+                dataset[f"{name}_err"].data[index] = error
+
+    finding = decide(given)
+    dataset.transition.data[at], dataset.beta_c_advice.data[at] = finding.kind, finding.advice
+    enter(finding.limits, at)
+    replicas, advice = peaks_and_crossings(given, finding.kind)
+    for k, L in enumerate(given.lines):
+        enter({name: Value.of(x) for name, x in replicas[L].items()}, (*at, k))
+        enter(finding.by_size.get(L, {}), (*at, k))
+        dataset.advice.data[*at, k] = advice.get(L, "")
+
+
+def _sizes(manifest: Manifest, chosen: Any) -> list[Any]:
+    """The chosen sizes, or all."""
     sizes = sorted(manifest.axes.get(manifest.size, ()))
     if chosen is not None:
         for size in set(chosen := axis("L", chosen, float)) - set(sizes):
@@ -113,141 +207,6 @@ def sizes_of(manifest: Manifest, chosen: Any = None) -> list[Any]:
         sizes = [size for size in sizes if size in chosen]
     if len(sizes) < 2:
         raise InputError(f"crossings need at least two values of {manifest.size}")
-    if manifest.blocks and len(manifest.axes.get("beta", ())) < scaling.SPLINE_POINTS:
-        raise InputError(f"with disorder, crossings need {scaling.SPLINE_POINTS} values of beta")
+    if manifest.blocks and len(manifest.axes.get("beta", ())) < SPLINE_POINTS:
+        raise InputError(f"with disorder, crossings need {SPLINE_POINTS} values of beta")
     return sizes
-
-
-@one_blas_thread()
-def from_curves(
-    manifest: Manifest,
-    crossed: Crossed,
-    sizes: list[Any],
-    found: Mapping[Others, Line],
-) -> xr.Dataset:
-    """The dataset of `critical`."""
-    size, axes = manifest.size, {n: sorted(v) for n, v in manifest.axes.items() if n != "beta"}
-    outer: dict[str, Any] = {name: values for name, values in axes.items() if name != size}
-    axes[size], long_names = sizes, by_pair(crossed) | BY_SIZE
-    omegas = scaling.OMEGAS_WITH_DISORDER if manifest.blocks else scaling.OMEGAS
-    shape = tuple(map(len, outer.values()))
-    numbers = {name: np.full((2, *shape, len(sizes)), np.nan) for name in long_names}
-    advice, limit_advice = np.full((*shape, len(sizes)), "", object), np.full(shape, "", object)
-    limits = np.full((3, *shape), np.nan)
-    for at in np.ndindex(shape):
-        fixed = {name: values[k] for (name, values), k in zip(outer.items(), at, strict=True)}
-        along = {L: found.get(tuple((fixed | {size: L})[n] for n in axes), Line()) for L in sizes}
-        by_size = {L: line.curves for L, line in along.items()}
-        replicas, advice[at] = _analyse(manifest, crossed, by_size)
-        for k, L in enumerate(sizes):
-            for name, values in replicas[L].items():
-                numbers[name][:, *at, k] = values[0], scaling.error(values)
-        limits[:, *at], limit_advice[at] = _limit(replicas, omegas)
-
-    variables: dict[str, Any] = {}
-    for name, text in long_names.items():
-        variables[name] = (*outer, size), numbers[name][0], {"long_name": text}
-        variables[f"{name}_err"] = (
-            (*outer, size),
-            numbers[name][1],
-            {"long_name": f"error of {text}"},
-        )
-    variables["advice"] = (*outer, size), advice
-    for name, values in {
-        "beta_c": limits[0],
-        "beta_c_err": np.hypot(limits[1], limits[2]),
-        "beta_c_stat": limits[1],
-        "beta_c_drift": limits[2],
-        "beta_c_advice": limit_advice,
-    }.items():
-        variables[name] = tuple(outer), values
-    coordinates = datasets.coordinates(manifest, axes) | {f"next_{size}": (size, [*sizes[1:], 0])}
-    attributes = {k: v for k, v in datasets.attributes(manifest).items() if k != "beta"}
-    return xr.Dataset(variables, coordinates, attributes | {"size": size, "of": crossed.of})
-
-
-def _analyse(
-    manifest: Manifest, crossed: Crossed, by_size: BySize
-) -> tuple[dict[Any, dict[str, Floats]], list[str]]:
-    """The replicas of all that can be found at each size, and advice where there is no crossing."""
-    size, advice = manifest.size, []
-    replicas = found = _quantities(crossed, by_size)
-    if manifest.blocks:
-        thinned = {L: {name: x.thinned() for name, x in by_size[L].items()} for L in by_size}
-        rough = _quantities(crossed, thinned)
-        replicas = {L: _resolved(found[L], rough[L]) for L in by_size}
-    for small, large in itertools.pairwise(by_size):
-        pair = f"{size} = {small} and {large}"
-        if lacking := [L for L in (small, large) if not by_size[L]]:
-            none = "Too few points of {} are ok: see their advice."
-            none = none if manifest.blocks else "No point of {} is ok: run it longer."
-            advice.append(none.format(f"{size} = {lacking[0]}"))
-        elif "beta" not in found[small]:
-            more = "add realizations" if manifest.blocks else "run longer"
-            advice.append(
-                f"There is no clear crossing of {pair} where both have ok points: "
-                f"move or widen the window of beta, add points, or {more}."
-            )
-        elif "beta" not in replicas[small]:
-            advice.append(f"The values of beta are too far apart to place the crossing of {pair}.")
-        else:
-            advice.append("")
-    return replicas, [*advice, ""]
-
-
-def _quantities(crossed: Crossed, by_size: BySize) -> dict[Any, dict[str, Floats]]:
-    found = {L: _peaks(by_result) for L, by_result in by_size.items()}
-    for small, large in itertools.pairwise(by_size):
-        found[small] |= _crossing(crossed, by_size, small, large)
-    return found
-
-
-def _resolved(found: Mapping[str, Floats], rough: Mapping[str, Floats]) -> dict[str, Floats]:
-    """Those that hardly change when the splines go through only every second β."""
-    return {
-        name: x
-        for name, x in found.items()
-        if name in rough and abs(x[0] - rough[name][0]) <= _ROUGH_ERRORS * scaling.error(x)
-    }
-
-
-def _peaks(by_result: Mapping[str, Curve]) -> dict[str, Floats]:
-    found: dict[str, Floats] = {}
-    for name, prefix in ("susceptibility", order_parameter(by_result)), ("specific_heat", ""):
-        curve = by_result.get(prefix + name)
-        if curve and (beta := scaling.peak(curve)) is not None:
-            found |= {f"{name}_peak_beta": beta, f"{name}_peak": curve(beta[:, None])[:, 0]}
-    return found
-
-
-@np.errstate(all="ignore")
-def _crossing(crossed: Crossed, by_size: BySize, small: Any, large: Any) -> dict[str, Floats]:
-    first, second = (crossed.curve(by_size[L], L) for L in (small, large))
-    if not (first and second) or (beta := scaling.crossing(first, second)) is None:
-        return {}
-    at = beta[:, None]
-
-    def exponent(of_small: Curve, of_large: Curve, derivative: int) -> Floats:
-        quotient = of_large(at, derivative) / of_small(at, derivative)
-        return np.asarray(np.log(quotient[:, 0]) / np.log(large / small))
-
-    found = {"beta": beta, "T": 1 / beta, crossed.variable: first(at)[:, 0]}
-    found["nu"] = 1 / exponent(first, second, 1)
-    name = order_parameter(by_size[small]) + "susceptibility"
-    if "gamma_over_nu" in by_pair(crossed) and name in by_size[small].keys() & by_size[large]:
-        found["gamma_over_nu"] = exponent(by_size[small][name], by_size[large][name], 0)
-    return found
-
-
-def _limit(
-    replicas: Mapping[Any, Mapping[str, Floats]], omegas: Sequence[float]
-) -> tuple[tuple[float, float, float], str]:
-    pairs = [pair for pair in itertools.pairwise(replicas) if "beta" in replicas[pair[0]]]
-    if len(pairs) < 2:
-        found = "only one was found" if pairs else "none was found"
-        lack = "so three sizes" if len(replicas) < 3 else f"and {found}"
-        return (np.nan,) * 3, f"To extrapolate beta_c takes two crossings, {lack}."
-    if not (nu := replicas[pairs[-1][0]].get("nu", [np.nan])[0]) > 0:
-        return (np.nan,) * 3, "To extrapolate beta_c takes a value of nu from the last crossing."
-    betas = np.stack([replicas[L]["beta"] for L, _ in pairs], 1)
-    return scaling.extrapolate(pairs, betas, nu, omegas), ""

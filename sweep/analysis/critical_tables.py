@@ -25,7 +25,7 @@ def critical_table(found: xr.Dataset) -> Table:
     """A row for each size. The infinite-size values come first, and are the same in each row."""
     from sweep.analysis.crossed import Crossed  # here, so that plain results need not load models
 
-    size, crossed = found.attrs["size"], Crossed(found.attrs["of"])
+    size, crossed = found.attrs["size"], Crossed.in_dataset(found.attrs)
     limits_first = sorted(found.data_vars, key=lambda name: size in found[name].dims)
     table = rows(found[limits_first]).assign(reduced_with=found.attrs.get("reduced_with", ""))
     outer = [str(name) for name in found.coords if name not in (size, f"next_{size}")]

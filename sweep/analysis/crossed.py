@@ -1,6 +1,6 @@
 """The quantity whose curves cross at a critical point, because there it is the same at any size."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 from sweep.errors import InputError
@@ -14,17 +14,28 @@ _KINDS = {
     "xi": "ξ/L",
     "q_binder": "Binder cumulant of the overlap",
     "q_xi": "ξ/L of the overlap",
+    "helicity": "helicity modulus",
 }
 
 
 class Crossed(NamedTuple):
-    """One of `_KINDS`. A length is divided by the size."""
+    """One of `_KINDS`, divided by the `power` of L that it has at a critical point."""
 
     of: str
+    dimension: int = 2
+
+    @classmethod
+    def in_dataset(cls, attributes: Mapping[Hashable, Any]) -> "Crossed":
+        """That of a dataset of `critical`."""
+        return cls(attributes["of"], attributes.get("dimension", 2))
 
     @property
     def is_length(self) -> bool:
         return self.of.endswith("xi")
+
+    @property
+    def power(self) -> int:
+        return 2 - self.dimension if self.of == "helicity" else int(self.is_length)
 
     @property
     def of_overlap(self) -> bool:
@@ -33,11 +44,11 @@ class Crossed(NamedTuple):
     @property
     def variable(self) -> str:
         """The name of its value at a crossing."""
-        return self.of + "_over_L" * self.is_length
+        return self.of + {1: "_over_L", 0: "", -1: "_times_L", -2: "_times_L2"}[self.power]
 
     @property
     def long_name(self) -> str:
-        return _KINDS[self.of]
+        return _KINDS[self.of] + {-1: " × L", -2: " × L²"}.get(self.power, "")
 
     @property
     def title(self) -> str:
@@ -49,7 +60,7 @@ class Crossed(NamedTuple):
 
     def curve(self, by_result: Mapping[str, Curve], size: float) -> Curve | None:
         found = by_result.get(self.result(by_result))
-        return found and Curve(found.betas, found.replicas / size**self.is_length)
+        return found and Curve(found.betas, found.replicas / float(size) ** self.power)
 
 
 def order_parameter(by_result: Mapping[str, Any]) -> str:
@@ -58,21 +69,27 @@ def order_parameter(by_result: Mapping[str, Any]) -> str:
 
 
 def choose(manifest: Manifest, model: Model, of: str | None = None) -> Crossed:
-    """What was asked for; or else the overlap's for a glass, and `binder` for all others."""
+    """What was asked for; or else `binder`, but for a glass and for a BKT transition."""
+    alongs = (manifest.point(key).along for key in manifest.requested)
+    slices = {tuple(v for n, v in at.items() if n != "beta"): at for at in alongs}
+    points = [model.at(manifest.values(along)) for along in slices.values()]
+    theories = [model.theory_at(p) for p in points]
     wanted = [word("of", of, _KINDS)] if of else ["binder"]
-    if not of and _is_glass(manifest, model):
+    # A user's model is taken for a glass if it has the results of an overlap.
+    if not of and manifest.blocks and (not model.is_glass or all(map(model.is_glass, points))):
         wanted = ["q_xi", "q_binder", *wanted]
-    for name in wanted:
-        if name in manifest.results:
-            return Crossed(name)
-    raise InputError(
-        f"crossings need the result '{wanted[-1]}', which the model '{manifest.model}' lacks"
-    )
-
-
-def _is_glass(manifest: Manifest, model: Model) -> bool:
-    """A user's model is taken for one if it has the results of an overlap."""
-    if not (manifest.blocks and model.is_glass):
-        return bool(manifest.blocks)
-    points = (manifest.point(key).along for key in manifest.requested)
-    return all(model.is_glass(model.at(manifest.values(along))) for along in points)
+    if not of and all("bkt" in one.kinds and "continuous" not in one.kinds for one in theories):
+        wanted = ["helicity", *wanted]
+    name = next((name for name in wanted if name in manifest.results), None)
+    if name is None:
+        raise InputError(
+            f"crossings need the result '{wanted[-1]}', which the model '{manifest.model}' lacks"
+        )
+    if name != "helicity":
+        return Crossed(name)
+    dimensions = {max(one.dimension or 2, 2) for one in theories}
+    if len(dimensions) > 1:
+        raise InputError(
+            "of: the helicity modulus scales with the dimension, and the store has several"
+        )
+    return Crossed(name, dimensions.pop())

@@ -11,8 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import xarray as xr
 
-from sweep.analysis import critical_point
-from sweep.analysis.crossed import choose
+from sweep.analysis.critical_point import Search
 from sweep.analysis.curves import Line, Others, lines
 from sweep.analysis.reading_jobs import find_model, gather
 from sweep.errors import InputError, KeywordError, suggestion
@@ -151,10 +150,10 @@ class Study:
     def critical(self) -> xr.Dataset | None:
         """The dataset of `sweep.critical`, if the store can have one."""
         try:
-            asked = choose(self.manifest, self.model), critical_point.sizes_of(self.manifest)
+            search = Search.of(self.manifest, self.model)
         except InputError:
             return None
-        return critical_point.from_curves(self.manifest, *asked, self.lines) if self.lines else None
+        return search.through(self.lines) if self.lines else None
 
     def chains(self, point: Point) -> list[ChainName]:
         """A point's first few chains."""
