@@ -4,11 +4,12 @@ import io
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import xarray as xr
 
 import sweep
-from tests.helpers import assert_same_study, modified
+from tests.helpers import ROOT, assert_same_study, modified, write
 from tests.kills import killed_at_each_write
 
 GRID = {"beta": [0.3, 0.44], "L": [4, 6], "seeds": 1}
@@ -123,6 +124,8 @@ def test_without_series_the_results_stay_and_all_else_is_refused(study, run):
         lambda: sweep.reduce("s.zarr"),
         lambda: sweep.reweight("s.zarr", beta=0.3),
         lambda: sweep.critical("s.zarr"),
+        lambda: sweep.derive("s.zarr", {"e": lambda mean, _: mean.e}),
+        lambda: sweep.histogram("s.zarr", "e"),
         lambda: sweep.open_series("s.zarr"),
     ):
         with pytest.raises(sweep.InputError, match=r"series .*were dropped"):
@@ -131,6 +134,8 @@ def test_without_series_the_results_stay_and_all_else_is_refused(study, run):
     xr.testing.assert_identical(sweep.open_results("s.zarr"), results)
     for found, expected in zip(kept(), configurations, strict=True):
         xr.testing.assert_identical(found, expected)
+    again = {"model": "ising", "grid": GRID, "run": LENGTHS}
+    assert sweep.plan(again, "s.zarr").store_bytes < size / 2
     assert (study("s.zarr", beta=0.35).sweeps == 20_000).all()
 
 
@@ -155,3 +160,26 @@ def test_a_drop_may_be_killed_at_any_write(run, what):
         assert {path.relative_to(store) for path in stored(store)} == {
             path.relative_to(Path("done.zarr")) for path in stored("done.zarr")
         }
+
+
+def test_a_store_of_format_1_is_upgraded_and_loses_only_that():
+    shutil.unpack_archive(ROOT / "tests/data/format-1.zip", "s.zarr")
+    before, series = sweep.open_results("s.zarr"), sweep.open_series("s.zarr").E.load()
+    sweep.drop("s.zarr", beta=before.beta[0], yes=True)
+    found, left = sweep.open_results("s.zarr"), sweep.open_series("s.zarr").E
+    assert before.beta[0].item() not in found.beta
+    xr.testing.assert_identical(found, before.sel(found.indexes))
+    assert np.array_equal(left, series.sel(left.indexes), equal_nan=True)
+
+
+def test_kept_results_are_never_shown_under_a_new_definition(run):
+    def study(name, result):
+        source = (ROOT / "tests/data/own_model.py").read_text()
+        source = source.replace("step=step,", f'step=step, results={{"y": lambda m, p: {result}}},')
+        return run(f"{write(name, source)}:model", {"k": 1, "seeds": 1}, "s.zarr", sweeps=2000)
+
+    before = study("first.py", "m.x")
+    sweep.drop("s.zarr", series=True, yes=True)
+    with pytest.raises(sweep.InputError, match="results have been redefined"):
+        study("second.py", "2 * m.x")
+    xr.testing.assert_identical(study("first.py", "m.x"), before)

@@ -10,12 +10,13 @@ import sweep
 from sweep.store import chunks, formats
 from sweep.store.claim import Claim
 from sweep.store.store import Store
-from tests.helpers import assert_same_study, modified
+from tests.helpers import ROOT, assert_same_study, interrupted_after, modified, write
 from tests.kills import killed_at_each_write
 
 ISING = {"name": "ising", "L": 4}
 GLASS = ISING | {"disorder": "bimodal"}
 BETAS = {"beta": [0.3, 0.4]}
+OWN = (ROOT / "tests/data/own_model.py").read_text()
 
 
 def test_chains_count_once_and_go_on_as_if_run_whole(run, cli, monkeypatch):
@@ -132,3 +133,46 @@ def test_a_merge_may_be_killed_at_any_write(run):
     for store in killed_at_each_write(lambda store: sweep.merge("b.zarr", store), "a.zarr"):
         sweep.merge("b.zarr", store)
         assert_same_study(store, "whole.zarr")
+
+
+def test_a_store_of_format_1_is_read_where_it_lies_or_upgraded(run):
+    for store in "old.zarr", "whole.zarr", "target.zarr":
+        shutil.unpack_archive(ROOT / "tests/data/format-1.zip", store)
+    before, grid = modified("old.zarr"), {"beta": 0.4, "L": 4, "seed": 7}
+    for store in "new.zarr", "whole.zarr":
+        run("ising", grid, store, sweeps=20_000)
+    sweep.merge("new.zarr", "target.zarr")
+    sweep.merge("old.zarr", "new.zarr")
+    assert modified("old.zarr") == before
+    for store in "new.zarr", "target.zarr", "whole.zarr":
+        sweep.reduce(store)
+        run("ising", grid | {"seed": 0}, store, sweeps=40_000)
+    assert_same_study("new.zarr", "whole.zarr")
+    assert_same_study("target.zarr", "whole.zarr")
+
+
+def test_a_users_model_must_be_named_and_have_made_every_store(run):
+    def study(store, k, source=OWN):
+        name = write(f"{store}.py", source) + ":model"
+        workflow = {"model": name, "grid": {"k": k, "seeds": 1}, "run": {"sweeps": 2000}}
+        return workflow, run(name, workflow["grid"], store, sweeps=2000)
+
+    (workflow, _), _, (_, expected) = study("a", 1), study("b", 2), study("whole", [1, 2])
+    study("edited", 3, OWN.replace("0.5", "0.6"))
+    with pytest.raises(sweep.InputError, match="name its workflow"):
+        sweep.merge(["a", "b"], "m")
+    with pytest.raises(sweep.InputError, match="edited: model: its samples"):
+        sweep.merge(["a", "edited"], "m", workflow=workflow)
+    xr.testing.assert_identical(sweep.merge(["a", "b"], "m", workflow=workflow), expected)
+
+
+def test_unfinished_work_is_copied_and_hides_no_finished_result(run):
+    grid = {"seed": 0, "start": "hot"}
+    run(ISING, grid | {"beta": 0.3}, "a.zarr", sweeps=100)
+    for beta in 0.4, 0.3:  # the first is set aside by the second
+        with interrupted_after(1):
+            run(ISING, grid | {"beta": beta}, "b.zarr", sweeps=1e9, checkpoint_seconds=0.01)
+    done = sweep.open_progress("b.zarr").done.item()
+    found = sweep.merge(["a.zarr", "b.zarr"], "m.zarr")
+    assert (found.beta.item(), found.sweeps.item()) == (0.3, done)
+    assert run(ISING, grid | {"beta": 0.4}, "m.zarr", sweeps=1).sweeps > 1

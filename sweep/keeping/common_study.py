@@ -81,7 +81,9 @@ def _check_same_study(manifest: Manifest, other: Manifest, model: Model) -> None
     check_settings(manifest, other, model)
     for update, stream in other.streams.items():
         if manifest.streams.get(update, stream) != stream:
-            raise ConflictError("stream", f"has another version of the {update or 'same'} sampler")
+            raise ConflictError(
+                "stream", f"has another version of the {update or model.name} sampler"
+            )
     if bool(manifest.swap_every) != bool(other.swap_every):
         raise ConflictError(
             "run.tempering", f"was run {'with' if manifest.swap_every else 'without'} it"

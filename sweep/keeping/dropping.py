@@ -13,7 +13,7 @@ from sweep.store import formats, groups, removal
 from sweep.store.arrays import read_arrays
 from sweep.store.claim import Claim
 from sweep.store.files import Files
-from sweep.store.manifest import Manifest, Point, family
+from sweep.store.manifest import Manifest, Point, family, update_of
 from sweep.store.requests import size_key, split
 from sweep.store.store import Store
 
@@ -123,6 +123,7 @@ def _without(manifest: Manifest, points: Sequence[Point]) -> Manifest:
         freed=sorted(point.identity for point in kept if point.freed),
         measure_every=_only(left.measure_every, sizes),
         snapshot_every=_only(left.snapshot_every, sizes),
+        streams=_only(left.streams, {update_of(left.values(point.along)) for point in kept}),
         updates=_only(left.updates, sizes),
         ladders=_only(left.ladders, families),
         blocks=_only(left.blocks, families),

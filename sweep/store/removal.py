@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from sweep.errors import DamageError
-from sweep.store.checkpoints import Checkpoint
+from sweep.store.checkpoints import Checkpoint, Checkpoints
 from sweep.store.chunks import SNAPSHOTS, StoredChain
 from sweep.store.files import PRIVATE
 from sweep.store.manifest import Point
@@ -29,7 +29,8 @@ def delete_series(store: Store, points: Collection[Point]) -> None:
     for key in list(_by_identity(store, "chunks", points)):
         if not key.rpartition("/")[2].startswith(f"{SNAPSHOTS[1:]}."):
             store.files.delete(key)
-    checkpoints, kept = store.checkpoints().survey(), set[str]()
+    checkpoints = Checkpoints(store.files, durable=True).survey()  # they cannot be made again
+    kept = set[str]()
     for point in points:
         last = {}
         for name in store.chains(point):
@@ -60,6 +61,6 @@ def _delete_zarr_chunks(store: Store, points: Collection[Point]) -> None:
     places = {".".join(map(str, ("c", *store.manifest.place(point.key)))) for point in points}
     for series in store.manifest.series:
         for key in list(store.files.walk(f"series/{series}")):
-            place, *seed_start_and_chunk = key.rpartition("/")[2].rsplit(".", 3)
-            if place in places and len(seed_start_and_chunk) == 3:
+            # A chunk's name ends with its seed, its start and its number.
+            if key.rpartition("/")[2].rsplit(".", 3)[0] in places:
                 store.files.delete(key)

@@ -82,6 +82,8 @@ def size_of_chain(stored: Stored, footprint: Footprint, chunk: int, samples: int
     snapshots, in_chunk = 0, 1
     if point.snapshot_every:
         snapshots, in_chunk = samples // point.snapshot_every, snapshots_in_chunk(footprint)
+    if point.freed:
+        return Size(snapshots=snapshots * footprint.snapshot, other=footprint.state, files=1)
     return Size(
         series=(samples + repeated) * (footprint.counts + footprint.reals),
         snapshots=(snapshots + (kept - 1) * min(snapshots, in_chunk - 1) / 2) * footprint.snapshot,
