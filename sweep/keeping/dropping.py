@@ -16,6 +16,7 @@ from sweep.store.files import Files
 from sweep.store.manifest import Manifest, Point, family, update_of
 from sweep.store.requests import size_key, split
 from sweep.store.store import Store
+from sweep.text import label, plain_value
 
 _MOST_LISTED = 20  # points in the question
 
@@ -145,9 +146,11 @@ def _description(store: Store, points: Sequence[Point], series: bool) -> str:
     count = f"{len(points):,} of the {len(store.manifest.requested):,} points"
     what = f"the series at {count}" if series else f"the samples and results at {count}"
     lines, checkpoints = [f"This deletes {what} of {store.files.location}:"], store.checkpoints()
-    for point in points[:_MOST_LISTED]:
+    for point in sorted(points, key=lambda point: point.coordinates)[:_MOST_LISTED]:
         sweeps = point.every * max(store.lengths(point, checkpoints).values(), default=0)
-        lines.append(f"  {point}: {store.status(point.key)}, {sweeps:,} sweeps")
+        lines.append(
+            f"  {_as_typed(store.manifest, point)}: {store.status(point.key)}, {sweeps:,} sweeps"
+        )
     if len(points) > _MOST_LISTED:
         lines.append(f"  ... and {len(points) - _MOST_LISTED:,} more")
     if series:
@@ -156,6 +159,15 @@ def _description(store: Store, points: Sequence[Point], series: bool) -> str:
             "again or reweighted, nor serve `critical`, `derive` or `histogram`."
         )
     return "\n".join(lines)
+
+
+def _as_typed(manifest: Manifest, point: Point) -> str:
+    """A point as its workflow gave it, and as the tables show it."""
+    shown = {}
+    for name, value in point.along.items():
+        in_temperature = name == "beta" and manifest.in_temperature and value
+        shown["T" if in_temperature else name] = plain_value(1 / value if in_temperature else value)
+    return label(shown)
 
 
 def _ask(description: str, yes: bool) -> None:

@@ -58,3 +58,15 @@ def test_wrong_credentials_give_a_short_message_without_them(url):
     assert "credentials" in done.stderr
     assert "dummy" not in done.stderr
     assert len(done.stderr.splitlines()) == 1
+
+
+def test_merge_from_and_into_a_bucket_and_drop_there(url, run):
+    model, other = {"name": "ising", "L": 4}, url.replace("study", "other")
+    for store, betas in (url, [0.3, 4.4]), (other, [0.4]), ("whole.zarr", [0.3, 0.4]):
+        run(model, {"beta": betas, "seeds": 1}, store, sweeps=70_000)
+    sweep.merge(other, url)
+    sweep.drop(url, beta=4.4, yes=True)
+    assert_same_study(url, "whole.zarr")
+    sweep.drop(url, series=True, yes=True)
+    assert not [key for key in files_at(url).walk("series/E") if "/c." in key]
+    assert sweep.merge(url, "local.zarr").identical(sweep.open_results("whole.zarr"))
