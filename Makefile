@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 
 SPEED = kernels lanes crystals updates command glass arrays features scale
-EVIDENCE = calibration glass_calibration series precision critical faults validation
+EVIDENCE = calibration glass_calibration series precision transitions critical faults validation
 
 unexport PYTHONDONTWRITEBYTECODE  # or every process of the tests compiles the source again
 
