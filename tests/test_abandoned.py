@@ -1,5 +1,7 @@
 """A request that was left unfinished does not outlive the next run."""
 
+import shutil
+
 import pytest
 import xarray as xr
 
@@ -51,3 +53,12 @@ def test_an_abandoned_extension_gives_way_to_the_earlier_results(run, lengths):
     run(MODEL, {"beta": 0.4, "seeds": 1}, "s.zarr", sweeps=500)
     xr.testing.assert_identical(sweep.open_results("s.zarr"), before)
     assert sweep.open_series("s.zarr").sizes["sample"] < 1e8
+
+
+def test_a_point_that_lacks_only_its_record_is_reduced_by_the_next_run(run):
+    for store in "s.zarr", "clean.zarr":
+        run(MODEL, ONE_CHAIN, store, sweeps=500)
+    shutil.rmtree("s.zarr/_sweep/records")
+    for store in "s.zarr", "clean.zarr":
+        run(MODEL, ONE_CHAIN | {"beta": 0.3}, store, sweeps=500)
+    assert_same_study("s.zarr", "clean.zarr")

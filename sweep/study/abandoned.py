@@ -19,7 +19,7 @@ def without_abandoned(store: Store) -> Manifest:
     def is_unfinished(key: Key, request: PointRequest) -> bool:
         if (record := store.records.get(key)) and record.answers(request):
             return False
-        # If only its record is missing, a point is not abandoned: `reduce` brings it back.
+        # If only its record is missing, a point is not abandoned: the run reduces it.
         stored = store.lengths(manifest.point(key), checkpoints())
         is_short = any(stored.get(member, 0) < n for member, n in request.lengths.items())
         return is_short or bool(request.precision)

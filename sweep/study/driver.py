@@ -60,10 +60,11 @@ class Driver:
             raise kind(f"{self._failures[0].message}{more}")
 
     def _reduce_outdated(self) -> None:
-        """When a user redefines results, the points that are not asked for now follow suit."""
-        records = self.store.records.items() if self.store.manifest.code else ()
-        outdated = (key for key, record in records if record.recipe.code != self._code)
-        if points := [key for key in outdated if key not in self.plan.by_point]:
+        """Points that are not asked for now may lack their records, or have redefined results."""
+        manifest = self.store.manifest
+        others = (key for key in manifest.requested if key not in self.plan.by_point)
+        outdated = (key for key in others if self.store.status(key) == "incomplete")
+        if points := sorted({manifest.rungs(manifest.point(key))[0].key for key in outdated}):
             checkpoints = self.store.checkpoints().survey()
             for keys, job in reductions(
                 self.store, checkpoints, self.plan.model, points, {}
