@@ -69,18 +69,24 @@ def reduce(
         manifest = _with_results(opened.manifest, model, opened.manifest.requested)
         manifest = replace(manifest, results_code=code_version(model) if manifest.code else "")
         publisher = Publisher(claim.files, before, manifest)
-        _reduce_all(publisher, model, options, place, claim.gate)
+        reduce_points(publisher, model, manifest.requested, options, place, claim.gate)
         publisher.show()
     return datasets.results(publisher.store)
 
 
-def _reduce_all(
-    publisher: Publisher, model: Model, options: Mapping[str, Any], where: Where, gate: str
+def reduce_points(
+    publisher: Publisher,
+    model: Model,
+    keys: Iterable[Key],
+    options: Mapping[str, Any],
+    where: Where,
+    gate: str,
 ) -> None:
+    """Replace the records of these points, in a store that is claimed."""
     store = publisher.store
 
     def batches() -> Iterator[Mapping[tuple[Key, ...], Job]]:
-        checkpoints, points = store.checkpoints().survey(), iter(store.manifest.requested)
+        checkpoints, points = store.checkpoints().survey(), iter(keys)
         while some := list(itertools.islice(points, _POINTS_AT_ONCE)):
             yield reductions(store, checkpoints, model, some, options)
             publisher.save()

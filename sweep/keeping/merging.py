@@ -8,7 +8,7 @@ from typing import Any
 
 import xarray as xr
 
-from sweep.analysis.reading_jobs import gather
+from sweep.analysis.reducing import reduce_points
 from sweep.errors import DamageError, InputError, SweepError
 from sweep.execution.where import compute_on
 from sweep.keeping.common_study import common_study
@@ -25,7 +25,6 @@ from sweep.store.requests import Request, Values, split
 from sweep.store.store import Store
 from sweep.study.publisher import Publisher
 from sweep.study.reduction import code_version
-from sweep.study.stored_reductions import reductions, replace_records
 from sweep.workflow.definition import Source, Workflow
 
 Location = str | os.PathLike[str]
@@ -76,9 +75,7 @@ def merge(
                 if not _take_results(choice, publisher, checkpoints, rungs, code_version(model)):
                     outdated.append(rungs[0].key)
         publisher.save()
-        jobs = reductions(merged, checkpoints, model, outdated, {})
-        replace_records(publisher, gather(merged, model, jobs, place, claim.gate))
-        publisher.save()
+        reduce_points(publisher, model, outdated, {}, place, claim.gate)
         publisher.show()
     return datasets.results(merged)
 
