@@ -1,10 +1,13 @@
 """Where reweighting gives no answer, and the free energy and entropy where it does."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
 import sweep
 from tests.helpers import BETA_C, SIGMAS
+from tests.test_reweighting_checks import oscillators
 
 pytestmark = pytest.mark.filterwarnings("ignore:reweighting leaves NaN")
 
@@ -68,3 +71,23 @@ def test_the_advice_connects_the_runs_to_zero(run):
     assert found.entropy_advice.item() == ""
     # Onsager's solution; at this size the correction is far below the error.
     assert abs(found.free_energy + 0.7905590 / 0.3) < SIGMAS * found.free_energy_err
+
+
+def test_a_model_of_ones_own_must_declare_its_states(run):
+    def advance(state, p, rng, every, out):
+        out.H[:] = rng.binomial(20, 1 / (1 + np.exp(p.beta)), len(out.H))
+
+    def reweighted(**declared):
+        model = dataclasses.replace(two_levels, **declared)
+        workflow = sweep.Workflow(model, {"beta": 1}, {"sweeps": 1})
+        return sweep.reweight("s.zarr", 0.8, workflow=workflow).squeeze()
+
+    two_levels = oscillators(advance=advance)
+    run(two_levels, {"beta": [0, 1], "seeds": 1}, "s.zarr", sweeps=5000)
+    found = reweighted(sites=lambda p: 20, log_states=lambda p: np.log(2))
+    exact = -np.log(1 + np.exp(-0.8)) / 0.8
+    assert abs(found.free_energy - exact) < SIGMAS * found.free_energy_err < 0.01
+    found = reweighted()
+    assert found.H.notnull()
+    assert found.free_energy.isnull()
+    assert "does not declare" in found.entropy_advice.item()

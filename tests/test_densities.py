@@ -6,7 +6,7 @@ from scipy.special import softmax
 from scipy.stats import binom
 
 from sweep.statistics import matching, reweighting
-from sweep.statistics.coverage import Coverage, summaries
+from sweep.statistics.coverage import WITHHELD, Coverage, summaries
 from sweep.statistics.histograms import HistogramBuilder
 from sweep.statistics.scaling import error
 from tests.helpers import SIGMAS
@@ -55,6 +55,7 @@ def test_a_phase_that_only_a_distant_run_has_seen_blinds_the_gap():
     assert alone[0] - softmax(TWO_PHASES + 0.1 * ENERGIES) @ ENERGIES > 20 * error(alone)
     assert np.isnan(mean_energy(runs[:1], [-0.1], largest_jump=20)).all()
     assert np.isnan(mean_energy(runs[:1], [-0.1], failed={0: "starts_disagree"})).all()
+    assert np.isnan(mean_energy(runs[:1], [-0.1], failed={-0.5: "too_short", 0: WITHHELD})).all()
 
 
 def test_runs_that_are_stuck_in_two_phases_do_not_overlap():

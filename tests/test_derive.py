@@ -94,9 +94,12 @@ def test_with_tempering_and_with_disorder(run):
     assert_same(sweep.derive("t.zarr", OWN), stored)
     assert_same(sweep.derive("t.zarr", OWN, beta=0.35), sweep.reweight("t.zarr", 0.35))
 
-    glass = {"name": "ising", "disorder": "bimodal"}
-    stored = run(glass, {"beta": [0.5], "L": 4, "realizations": 128}, "g.zarr", sweeps=8000)
-    formulas = OWN | {"binder": sweep.Result(OWN["binder"], of_averages=True)}
+    glass = {"name": "ising", "lattice": "cubic", "disorder": "bimodal", "correlation_length": True}
+    stored = run(glass, {"beta": [0.3], "L": 4, "realizations": 128}, "g.zarr", sweeps=4000)
+    formulas = {
+        "binder": sweep.Result(OWN["binder"], of_averages=True),
+        "specific_heat": lambda mean, p: p.beta**2 * p.L**3 * (mean.e2 - mean.e**2),
+    }
     assert_same(sweep.derive("g.zarr", formulas), stored)
     with pytest.raises(sweep.InputError, match="keeps no samples, only the means of e, e2"):
         sweep.derive("g.zarr", CUMULANTS, powers)
@@ -105,7 +108,7 @@ def test_with_tempering_and_with_disorder(run):
 
 
 def test_a_model_of_ones_own(run):
-    model = oscillators(sites=lambda p: N, log_states=lambda p: 0)
+    model = oscillators()
     run(model, {"beta": [1.0, 1.15], "seeds": 1}, "s.zarr", sweeps=20_000)
     options = {"beta": 1.1, "workflow": sweep.Workflow(model, {"beta": 1}, {"sweeps": 1})}
     found = sweep.derive("s.zarr", None, lambda s, p: {"inverse": 1 / s.H}, **options)

@@ -15,7 +15,7 @@ from sweep.execution.where import Where
 from sweep.models.protocol import Model
 from sweep.statistics import matching, reweighting
 from sweep.statistics.binning import Floats
-from sweep.statistics.coverage import Coverage, summaries
+from sweep.statistics.coverage import WITHHELD, Coverage, summaries
 from sweep.statistics.histograms import Histogram
 from sweep.statistics.matching import Group
 from sweep.statistics.reweighting import Density, Reweighted
@@ -69,7 +69,8 @@ class Reweight:
         @functools.cache
         def combined(chosen: tuple[int, ...]) -> tuple[list[Group], Coverage, Reweighted]:
             groups = matching.groups([runs[k] for k in chosen])
-            coverage = self.coverage(thermal, groups)
+            left_out = [run.beta for k, run in enumerate(runs) if k not in chosen]
+            coverage = self.coverage(thermal, groups, left_out)
             reaches, count = coverage.reaches(), len(thermal.observables)
             return groups, coverage, reweighting.reweight(groups, reaches, asked, count)
 
@@ -93,9 +94,12 @@ class Reweight:
             _thermodynamics(thermal, of_all, betas),
         )
 
-    def coverage(self, thermal: Thermal, groups: Sequence[Group]) -> Coverage:
+    def coverage(
+        self, thermal: Thermal, groups: Sequence[Group], withheld: Iterable[float] = ()
+    ) -> Coverage:
         jump = thermal.model.largest_jump(thermal.p) if thermal.model.largest_jump else None
-        return Coverage(summaries(groups), self.runs.failed, jump, self.in_temperature)
+        failed = self.runs.failed | dict.fromkeys(withheld, WITHHELD)
+        return Coverage(summaries(groups), failed, jump, self.in_temperature)
 
 
 def check(

@@ -22,7 +22,9 @@ _SPREADS_APART = 2.0  # of H: even the shortest runs that are ok then overlap we
 _TWO_PEAKS = 2.3
 _FEWEST_LEVELS = 16  # a nearly frozen run has a few, which are no phases
 _MOST_LISTED = 4
-_STUCK = ("starts_disagree", "chains_disagree")
+#: Stands for the status of a run that withholds a result, as rare visits to a phase make it do.
+WITHHELD = "withheld"
+_SIGNS_OF_A_PHASE = ("starts_disagree", "chains_disagree", WITHHELD)
 
 
 class Run(NamedTuple):
@@ -54,7 +56,6 @@ class Coverage:
         return found
 
     def _end(self, last: Run, beyond: Run | None, direction: int) -> float:
-        further = [beta for beta in self.failed if direction * (beta - last.beta) > 0]
         if last.is_constant:  # nothing tells how far away the next level is
             jump = math.inf
         elif last.has_both_phases and self.largest_jump is not None:  # the jump has been seen
@@ -64,9 +65,9 @@ class Coverage:
             jump = jump if self.largest_jump is None else min(jump, self.largest_jump)
         elif self.largest_jump is not None:
             jump = self.largest_jump
-        else:  # chains that stay apart are the only sign of another phase
-            nearest = min(further, key=lambda beta: abs(beta - last.beta), default=None)
-            jump = math.inf if nearest is not None and self.failed[nearest] in _STUCK else 0
+        else:
+            further = (x for beta, x in self.failed.items() if direction * (beta - last.beta) > 0)
+            jump = math.inf if any(status in _SIGNS_OF_A_PHASE for status in further) else 0
         return last.beta + direction * (_GROWTH / jump if jump else math.inf)
 
     def gaps(self) -> list[str]:
