@@ -40,9 +40,15 @@ KINDS = {
     ],
     "gas": [study("gas", {"beta": 0.8, "particles": 256}, {"sweeps": 200}, density=0.5)],
     "own model": [study(OWN, {"beta": [0.5, 1], "L": [8, 16], "D": 0.5}, {"sweeps": 5000})],
+    "own model, large": [study(OWN, {"beta": 0.5, "L": [8, 2048], **ONE_SEED}, {"sweeps": 3})],
     "tiny chains": [study("two_spin", {"p": [0.2, 0.5], "seeds": 200}, {"sweeps": 300})],
     "colours": [study("potts", {"beta": [0.5, 1.5], "L": 1024, **ONE_SEED}, {"sweeps": 8}, q=3)],
     "tempering": [study("ising", {"beta": LADDER, "L": 8}, {"sweeps": 2000, "tempering": True})],
+    "tempering, large": [
+        study(
+            "heisenberg", {"beta": LADDER, "L": 384, **ONE_SEED}, {"sweeps": 10, "tempering": True}
+        )
+    ],
     "disorder": [
         study(
             "ising",

@@ -12,12 +12,22 @@ import sweep
 WITHIN = 1.5
 
 
+@pytest.fixture(autouse=True)
+def _with_long_tasks(monkeypatch):
+    """A busy machine must not cut a short job in two, and so give it a second checkpoint."""
+    monkeypatch.setattr("sweep.study.point_plans._SHORTEST_TASK", 60)
+
+
 def study(name, grid, **run):
     return {"model": name, "grid": grid, "run": run}
 
 
+def file_sizes(store):
+    return [path.stat().st_size for path in Path(store).rglob("*") if path.is_file()]
+
+
 def assert_foretold(plan, store):
-    sizes = [path.stat().st_size for path in Path(store).rglob("*") if path.is_file()]
+    sizes = file_sizes(store)
     assert 1 / WITHIN < plan.most_store_bytes / sum(sizes) < WITHIN
     assert 1 / WITHIN < plan.most_store_files / len(sizes) < WITHIN
 
@@ -102,3 +112,11 @@ def test_a_store_is_not_advised_to_change_its_spacing_nor_refused_when_it_is_don
     [piece] = advice(study("gaussian", {}, sweeps=1e8, max_store_size="10 MB"), "s.zarr")
     assert sweep.plan(study("gaussian", {}, sweeps=1e8, **piece), "s.zarr").unfinished == 8
     assert not sweep.plan(study("gaussian", {}, sweeps=1e4, max_store_size=1), "s.zarr").unfinished
+
+
+def test_a_run_to_a_precision_stops_below_the_limit_and_goes_on_once_it_is_raised(run):
+    goal = {"precision": {"x2": 1e-6}, "max_sweeps": 1e5}
+    with pytest.raises(sweep.SweepError, match="max_store_size; raise it, and run again"):
+        run("gaussian", {}, "s.zarr", max_store_size="2 MB", **goal)
+    assert 2e6 / 8 < sum(file_sizes("s.zarr")) < 2e6  # a step makes it up to eight times as long
+    assert run("gaussian", {}, "s.zarr", max_store_size="20 MB", **goal).sweeps == 1e5

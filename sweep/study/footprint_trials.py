@@ -19,7 +19,7 @@ from sweep.study.stand_ins import Values
 from sweep.study.trials import width_of
 
 _SECONDS = 0.01  # of sampling, unless the fewest samples take longer
-_LONG_SECONDS = 0.5  # even those end after this: so slow a model makes too few samples to matter
+_SLOW_CALL = 0.25  # seconds: a model that twice takes longer makes too few samples to matter
 _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 2048
 _MOST_ARRAY_VALUES = 2**18  # in the samples of one call
 _VARIED = 32  # samples: from fewer, a made-up chunk would compress better than a real one
@@ -92,14 +92,16 @@ def of_block(model: Model, values: Values, start: str, samples: int) -> Footprin
 
 def _briefly(advance: Callable[[int], Any], samples: int, at_once: int) -> list[Any]:
     """What the last calls of ``advance(count)`` returned, which lie furthest from the start."""
-    made, done, count = list[Any](), 0, 1
-    brief, long = time.thread_time() + _SECONDS, time.monotonic() + _LONG_SECONDS
+    made, done, count, slow_calls = list[Any](), 0, 1, 0
+    until = time.thread_time() + _SECONDS
     while True:
         sandbox.heartbeat()
+        began = time.monotonic()
         made.append(advance(count))
         done += count
-        enough = done >= min(samples, _MOST_SAMPLES) or time.thread_time() > brief
-        if (enough and done >= _FEWEST_SAMPLES) or time.monotonic() > long:
+        slow_calls += time.monotonic() - began > _SLOW_CALL
+        enough = done >= min(samples, _MOST_SAMPLES) or time.thread_time() > until
+        if (enough and done >= _FEWEST_SAMPLES) or slow_calls > 1:
             return made[-1:] if count >= _VARIED else made[-_FEWEST_SAMPLES:]
         count = min(2 * count, at_once)
 

@@ -15,7 +15,7 @@ from sweep.study.trials import Trials
 _LARGEST_TRIAL = 2**16  # of `Model.work`
 _STEADY_BYTES = 2**19  # configurations under half of this compress up to four times worse
 _PARTS = 3  # of the points of one size, each with its own trial: order compresses well
-_SLOW_TRIAL = 2.0  # seconds: after such a one, a size gets no more
+_SLOW_TRIAL = 2.0  # seconds: after such a one, a size of a user's model gets no more
 _UNKNOWN = Footprint(series=1, reals=8, raw_sample=8, fixed=1000)  # if every trial fails
 
 
@@ -65,7 +65,7 @@ def _try_parts(trials: Trials, manifest: Manifest, points: Sequence[Values]) -> 
             outcome = trials.run(footprint_trials.of_chain, values, starts[0], *more)
         if outcome:
             found[k] = outcome
-        if time.monotonic() - began > _SLOW_TRIAL and found:
+        if manifest.code and found and time.monotonic() - began > _SLOW_TRIAL:
             break
     return [found[min(found, key=lambda k: abs(k - middle))] for middle in middles if found]
 
