@@ -60,6 +60,13 @@ def test_an_extension_counts_what_is_stored_and_a_second_checkpoint(run):
     )
 
 
+def test_a_finished_store_of_tiny_chains_is_counted_as_it_is(run):
+    for sweeps in 100, 200:
+        run("two_spin", {"p": 0.3, "seeds": 40}, "s.zarr", sweeps=sweeps)
+    plan = sweep.plan(study("two_spin", {"p": 0.3, "seeds": 40}, sweeps=200), "s.zarr")
+    assert plan.store_files == pytest.approx(len(file_sizes("s.zarr")), rel=0.1)
+
+
 def test_a_huge_system_is_planned_without_making_it():
     sweep.plan(study("ising", {"beta": 0.3, "L": 8}, sweeps=10))  # imports and compiles
     tracemalloc.start()

@@ -1,7 +1,7 @@
 """The memory that a worker needs for the largest job of a plan."""
 
 import tracemalloc
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from sweep.errors import SweepError
@@ -11,9 +11,10 @@ from sweep.models.bundle import Chain
 from sweep.models.protocol import Model
 from sweep.statistics.arrays import MOST_BINS
 from sweep.statistics.binning import BLOCK, bins_per_chain
-from sweep.store.manifest import Manifest
+from sweep.store.manifest import Key, Manifest
 from sweep.study.coupled_trials import trial_ensemble
 from sweep.study.footprint_trials import Footprint
+from sweep.study.point_plans import PointPlan, riders
 from sweep.study.stand_ins import Values, shrunk, walkers_of, work_of
 from sweep.study.store_size import Stored, bins_of, snapshots_in_chunk
 from sweep.study.trials import LIMIT_SECONDS
@@ -37,9 +38,15 @@ class Running(NamedTuple):
 
 
 def worker_bytes(
-    model: Model, manifest: Manifest, jobs: Sequence[tuple[Stored, Footprint, int]]
+    model: Model, manifest: Manifest, by_point: Mapping[Key, PointPlan], kept: Mapping[Key, Stored]
 ) -> float:
-    """The peak of one thread, given the points that are to run, each with its chains in a job."""
+    """The peak of one thread, in any job of the points that may have to run."""
+    together = riders(by_point.values(), most=True)
+    jobs = [
+        (kept[key], point.footprint, _width(kept[key], point.lanes, together[point.lanes]))
+        for key, point in by_point.items()
+        if point.samples_left(most=True)
+    ]
     base = _WORKER + _CHILD * (not is_built_in(model))
     if not jobs:
         return base
@@ -47,6 +54,13 @@ def worker_bytes(
     running = _traced(model, stored.values, manifest.starts[-1], width)
     reducing = max(_reducing(manifest, *job[:2]) for job in jobs)
     return base + max(_advancing(manifest, stored, footprint, width, running), reducing)
+
+
+def _width(stored: Stored, lanes: object, alike: int) -> int:
+    """How many times its footprint a job holds. That of a block has all its rungs already."""
+    if (company := stored.point.company).ladder and not company.block:
+        return len(company.ladder)
+    return 1 if lanes is None else min(alike, bundle.WIDTH)
 
 
 def _advancing(

@@ -3,24 +3,26 @@
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from sweep.errors import InputError
 from sweep.execution import sandbox
-from sweep.models.bundle import WIDTH, bundle_key
+from sweep.models.bundle import bundle_key
 from sweep.models.protocol import Model
 from sweep.store import formats
 from sweep.store.files import Files, files_at
 from sweep.store.manifest import Key, Manifest, Point
 from sweep.store.requests import Member, PointRequest
 from sweep.store.store import Store
-from sweep.study import point_plans, size_limit
+from sweep.study import point_plans
 from sweep.study.extension import extended, settled
 from sweep.study.footprints import footprints
+from sweep.study.holdings import NOTHING, Holding, holdings
 from sweep.study.memory import worker_bytes
 from sweep.study.point_plans import PointPlan, cpu_seconds, task_seconds
 from sweep.study.replay import check_by_replay
-from sweep.study.store_size import Size, Stored, size_of_chain, size_of_store
+from sweep.study.size_limit import check_size
+from sweep.study.store_size import Stored, size_of_chain, size_of_store
 from sweep.study.trials import Trials
 from sweep.text import duration, size_in_bytes
 from sweep.workflow.definition import Workflow
@@ -110,21 +112,21 @@ def make_plan(
     files, model = files_at(location), workflows[0].model
     before = formats.read_manifest(files)
     manifest = extended(before.manifest if before else None, workflows, accept_code_change)
-    stored, mixed = dict[Key, _Held](), False
+    stored, mixed = dict[Key, Holding](), False
     if before:
         check_by_replay(Store(files, before, forgiving=True), model, accept_code_change)
         store = settled(files, before, manifest, model)
-        manifest, (stored, mixed) = store.manifest, _stored(store)
+        manifest, (stored, mixed) = store.manifest, holdings(store)
     by_point, kept = _requests(model, manifest, stored)
     trial, start = Trials(model), workflows[0].request.starts[0]
     paces = point_plans.paces(trial, [kept[key] for key in by_point], start)
     for key, pace in zip(by_point, paces, strict=True):
         by_point[key] = by_point[key]._replace(pace=pace)
     cpu, most_cpu = (cpu_seconds(list(by_point.values()), most) for most in (False, True))
-    limit = min(workflow.checkpoint_seconds for workflow in workflows)
-    tasks = task_seconds(0, limit), task_seconds(most_cpu, limit)
-    kept |= {key: point_plans.after_running(kept[key], x, *tasks) for key, x in by_point.items()}
 
+    limit = min(workflow.checkpoint_seconds for workflow in workflows)
+    tasks = task_seconds(0, limit), task_seconds(most_cpu, limit)  # on many workers, and on one
+    kept |= {key: point_plans.after_running(kept[key], x, *tasks) for key, x in by_point.items()}
     measured = footprints(trial, manifest, list(kept.values()))
     for key, footprint in zip(kept, measured, strict=True):
         if key in by_point:
@@ -132,8 +134,8 @@ def make_plan(
     size = most_size = size_of_store(manifest, list(kept.values()), measured)
     planned = by_point.values()
     if unfinished := sum(_chains(manifest, x, x.samples_left()) for x in planned):
-        _check_size(size, workflows, trial, manifest, list(kept.values()), is_new=not before)
-    longest = max(max(one.lengths) for one in kept.values())
+        check_size(size, workflows, trial, manifest, list(kept.values()), is_new=not before)
+    longest = max(1, *(max(one.lengths) for one in kept.values()))
     if any(workflow.request.precision for workflow in workflows):
         kept |= {key: point_plans.at_its_limit(kept[key], x.request) for key, x in by_point.items()}
         most_size = size_of_store(manifest, list(kept.values()), measured)
@@ -147,7 +149,7 @@ def make_plan(
         most_store_bytes=most_size.bytes,
         store_files=round(size.files),
         most_store_files=round(most_size.files),
-        worker_bytes=_worker_bytes(model, manifest, by_point, kept),
+        worker_bytes=worker_bytes(model, manifest, by_point, kept),
         files=files,
         before=before,
         manifest=replace(manifest, samples=longest),
@@ -158,32 +160,22 @@ def make_plan(
     )
 
 
-class _Held(NamedTuple):
-    """What a store has of a point."""
-
-    lengths: dict[Member, int]  # of the chains that have any samples
-    checkpoints: int  # of its first chain
-
-
-_NOTHING = _Held({}, 0)
-
-
 def _requests(
-    model: Model, manifest: Manifest, stored: Mapping[Key, _Held]
+    model: Model, manifest: Manifest, stored: Mapping[Key, Holding]
 ) -> tuple[dict[Key, PointPlan], dict[Key, Stored]]:
     """The points that this run asks for, not timed yet; and what all the store's points keep."""
     asked, by_point, kept = manifest.requested_by(manifest.runs[-1]), {}, {}
     kinds: dict[Hashable, Hashable] = {}  # one copy of each
     for key, request in manifest.requested.items():
-        point, (lengths, checkpoints) = manifest.point(key), stored.get(key, _NOTHING)
+        point, held = manifest.point(key), stored.get(key, NOTHING)
         values = manifest.values(point.along)
         if point.company.block:
-            request = _equally_long(request, lengths)
-        kept[key] = point_plans.as_requested(point, values, request, lengths, checkpoints)
+            request = _equally_long(request, held.lengths)
+        kept[key] = point_plans.as_requested(point, values, request, held)
         if key in asked:
             p = model.at(values)
             lanes = None if manifest.is_coupled else bundle_key(model, p)
-            by_point[key] = PointPlan(request, lengths, kinds.setdefault(lanes, lanes))
+            by_point[key] = PointPlan(request, held.lengths, kinds.setdefault(lanes, lanes))
             if model.stream_at(p) != point.stream and by_point[key].samples_left():
                 raise InputError(
                     "store: another version of the sampler wrote it, "
@@ -208,48 +200,6 @@ def _chains(manifest: Manifest, point: PointPlan, lengths: Iterable[int]) -> int
         return count
     share = count / sum(map(bool, request.lengths.values()))
     return round(share * request.realizations) * len(manifest.seeds) * len(manifest.starts)
-
-
-def _stored(store: Store) -> tuple[dict[Key, _Held], bool]:
-    """What the store has of each point, and whether it has checkpoints of other points."""
-    checkpoints, held = store.checkpoints().survey(), {}
-    strangers = checkpoints.identities() if store.format == formats.FORMAT else set()
-    for point in map(store.manifest.point, store.manifest.requested):
-        lengths = store.lengths(point, checkpoints)
-        first = [store.manifest.chain(point, member) for member in list(lengths)[:1]]
-        held[point.key] = _Held(lengths, sum(len(checkpoints.of(name)) for name in first))
-        strangers.discard(point.identity)
-    return held, bool(strangers)
-
-
-def _check_size(
-    size: Size,
-    workflows: Sequence[Workflow],
-    trial: Trials,
-    manifest: Manifest,
-    points: Sequence[Stored],
-    is_new: bool,
-) -> None:
-    def size_of(others: Sequence[Stored]) -> Size:
-        return size_of_store(manifest, others, footprints(trial, manifest, others))
-
-    if size.bytes > (limit := max(workflow.max_store_size for workflow in workflows)):
-        # A store has settled its spacings; and a precision would begin with as many samples.
-        is_free = is_new and not any(workflow.request.precision for workflow in workflows)
-        raise size_limit.refusal(limit, size, manifest, points, size_of if is_free else None)
-
-
-def _worker_bytes(
-    model: Model, manifest: Manifest, by_point: Mapping[Key, PointPlan], kept: Mapping[Key, Stored]
-) -> float:
-    together, jobs = point_plans.riders(by_point.values(), most=True), []
-    for key, point in by_point.items():
-        if point.samples_left(most=True):
-            company = kept[key].point.company
-            in_lanes = 1 if point.lanes is None else min(together[point.lanes], WIDTH)
-            rungs = 1 if company.block else len(company.ladder)
-            jobs.append((kept[key], point.footprint, max(in_lanes, rungs)))
-    return worker_bytes(model, manifest, jobs)
 
 
 def _rounded(count: int) -> int:

@@ -11,6 +11,7 @@ from sweep.store.requests import Member, PointRequest
 from sweep.study import costs, coupled_trials, trials
 from sweep.study.advance import SECONDS_PER_CHAIN
 from sweep.study.footprint_trials import Footprint
+from sweep.study.holdings import Holding
 from sweep.study.reduction import SECONDS_PER_SAMPLE
 from sweep.study.stand_ins import Values
 from sweep.study.store_size import Stored
@@ -78,15 +79,14 @@ def task_seconds(seconds_per_thread: float, checkpoint_seconds: float) -> float:
     return min(checkpoint_seconds, max(_SHORTEST_TASK, seconds_per_thread / _TASKS_PER_THREAD))
 
 
-def as_requested(
-    point: Point, values: Values, request: PointRequest, stored: Mapping[Member, int], kept: int
-) -> Stored:
-    """What a point keeps once its request is met. So far, a chain has `kept` checkpoints."""
-    lengths = Counter(max(n, stored.get(member, 0)) for member, n in request.lengths.items())
+def as_requested(point: Point, values: Values, request: PointRequest, held: Holding) -> Stored:
+    """What a point keeps once its request is met, with the checkpoints that it has so far."""
+    lengths = Counter(max(n, held.lengths.get(member, 0)) for member, n in request.lengths.items())
     more: dict[str, Any] = {"_run": (point.every, max(lengths))}
     if point.company.block or point.company.ladder:
         more["_company"] = point.company, point.every
-    return Stored(point, {**values, **more}, lengths, request.realizations, max(kept, 1))
+    realizations = request.realizations
+    return Stored(point, {**values, **more}, lengths, realizations, held.checkpoints, held.per_file)
 
 
 def after_running(stored: Stored, planned: PointPlan, shortest: float, longest: float) -> Stored:

@@ -2,36 +2,46 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sweep.errors import InputError
 from sweep.store.manifest import Manifest
-from sweep.study.store_size import Size, Stored
+from sweep.study.footprints import footprints
+from sweep.study.store_size import Size, Stored, size_of_store
+from sweep.study.trials import Trials
 from sweep.text import size_in_bytes
+from sweep.workflow.definition import Workflow
 
 _MARGIN = 1.25  # the next plan's trials will not give quite the same size
 _FEWEST_SAMPLES = 1000  # in a chain: fewer would seldom give an estimate
 _ATTEMPTS = 4  # at a spacing that fits
 
-SizeOf = Callable[[Sequence[Stored]], Size]
 
-
-def refusal(
-    limit: int, size: Size, manifest: Manifest, points: Sequence[Stored], size_of: SizeOf | None
-) -> InputError:
-    """`size_of` other points is None if the spacing of the samples and snapshots is settled."""
+def check_size(
+    size: Size,
+    workflows: Sequence[Workflow],
+    trials: Trials,
+    manifest: Manifest,
+    points: Sequence[Stored],
+    is_new: bool,
+) -> None:
+    """Raise `InputError` if the `size` of a store with these points is over the limit."""
+    if size.bytes <= (limit := max(workflow.max_store_size for workflow in workflows)):
+        return
     advice = f'raise it to "{size_in_bytes(_MARGIN * size.bytes)}"'
-    if size_of and (spacing := _wider_spacing(limit / _MARGIN, size, manifest, points, size_of)):
+    # A store has settled its spacings; and a precision would begin with as many samples anyway.
+    is_free = is_new and not any(workflow.request.precision for workflow in workflows)
+    if is_free and (spacing := _wider_spacing(limit / _MARGIN, size, trials, manifest, points)):
         advice += f", or use {spacing}"
-    return InputError(
+    raise InputError(
         f"run.max_store_size: the store would take about {size_in_bytes(size.bytes)}, over the "
         f"limit of {size_in_bytes(limit)}; {advice}"
     )
 
 
 def _wider_spacing(
-    goal: float, size: Size, manifest: Manifest, points: Sequence[Stored], size_of: SizeOf
+    goal: float, size: Size, trials: Trials, manifest: Manifest, points: Sequence[Stored]
 ) -> str:
     """The setting that thins out the larger of snapshots and series enough; else ""."""
     of_snapshots, factor = size.snapshots > size.series, 1
@@ -46,7 +56,8 @@ def _wider_spacing(
         ]
         if len(possible := [one for one in thinned if one]) < len(points):
             break
-        if (size := size_of(possible)).bytes <= goal:
+        size = size_of_store(manifest, possible, footprints(trials, manifest, possible))
+        if size.bytes <= goal:
             return f"{key} = {_by_size({n: factor * x for n, x in getattr(manifest, key).items()})}"
     return ""
 
