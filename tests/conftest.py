@@ -71,7 +71,7 @@ def run(client):
         workflow = {"model": model, "grid": grid or {}, "run": lengths}
         options = {"progress": False, "accept_code_change": accept_code_change}
         # Nobody reads the plan's timings, or the Zarr groups of a store without a name.
-        no_groups = mock.patch.multiple(groups, write_series_metadata=skip, write_results=skip)
+        no_groups = mock.patch.multiple(groups, write_all=skip)
         with (
             mock.patch.object(trials, "_TIMING_SECONDS", 1e-3),
             contextlib.nullcontext() if store else no_groups,
