@@ -11,6 +11,7 @@ from sweep.workflow.definition import MAX_CHAINS
 from sweep.workflow.user_models import is_built_in
 
 _NEW_STORE = "to change it, use a new store"
+_DROP_SIZE = "to change it, drop that size first, or use a new store"
 _OTHER_CELL = "another cell, or this one with its sites or bonds listed in another order"
 _LONGEST_SHOWN = 40  # characters of a value in a message
 
@@ -46,9 +47,9 @@ def check_settings(manifest: Manifest, other: Manifest, model: Model) -> None:
         for size, every in getattr(other, key).items():
             if (stored := getattr(manifest, key).get(size, every)) != every:
                 at = f" for {manifest.size} = {size}" if size else ""
-                raise ConflictError(
-                    f"run.{key}", f"has {stored or 'none'}{at}, not {every or 'none'}"
-                )
+                shown = f"has {stored or 'none'}{at}, not {every or 'none'}"
+                is_axis = manifest.size in manifest.axes
+                raise ConflictError(f"run.{key}", shown, _DROP_SIZE if is_axis else _NEW_STORE)
 
 
 def joined(manifest: Manifest, other: Manifest) -> Manifest:
@@ -103,5 +104,5 @@ def _check_updates(manifest: Manifest, other: Manifest) -> None:
             raise ConflictError(
                 "model.update",
                 f"has {settled[size]!r} for {manifest.size} = {size}, not {update!r}",
-                "give the update in a table by size, or drop that size first, or use a new store",
+                f"give each size its own in a table or, {_DROP_SIZE}",
             )
