@@ -91,12 +91,15 @@ def test_nothing_goes_without_consent_or_for_a_wrong_condition(study, cli, monke
     assert 0.3 not in sweep.open_results("s.zarr").beta
 
 
-def test_a_ladder_goes_only_as_a_whole(run):
-    run("ising", GRID, "s.zarr", sweeps=100, tempering=True)
+@pytest.mark.parametrize("disorder", [False, True])
+def test_a_ladder_goes_only_as_a_whole(run, disorder):
+    model = {"name": "ising"} | ({"disorder": "bimodal"} if disorder else {})
+    grid = GRID | ({"realizations": 2} if disorder else {})
+    run(model, grid, "s.zarr", sweeps=100, tempering=True)
     with pytest.raises(sweep.InputError, match="rung of a ladder"):
         sweep.drop("s.zarr", beta=0.3, yes=True)
     sweep.drop("s.zarr", L=4, yes=True)
-    run("ising", GRID | {"L": 4, "beta": [0.2, 0.3]}, "s.zarr", sweeps=100, tempering=True)
+    run(model, grid | {"L": 4, "beta": [0.2, 0.3]}, "s.zarr", sweeps=100, tempering=True)
     assert (sweep.open_results("s.zarr").sweeps == 100).sum() == 4
 
 

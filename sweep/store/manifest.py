@@ -272,7 +272,7 @@ class Manifest:
 
     @cached_property
     def requested(self) -> dict[Key, PointRequest]:
-        """Every point that was ever asked for."""
+        """Every point that some run asks for."""
         found: dict[Key, PointRequest] = {}
         for run in self.runs:
             for key, request in self.requested_by(run).items():

@@ -107,8 +107,10 @@ def sampler_fingerprint(workflow: Workflow) -> Fingerprint:
 def _record(workflow: Workflow, trials: Trials, code: Fingerprint) -> dict[str, Any]:
     """Trials at two corners of the grid, both at its smallest size."""
     grid, starts, size = workflow.request.grid, workflow.request.starts, workflow.model.size
-    first = {name: along[0] for name, along in grid.items()}
-    last = {name: along[0 if name == size else -1] for name, along in grid.items()}
+    # The size may be dropped, and come back with another update.
+    update = {name: value for name, value in workflow.fixed.items() if name == "update"}
+    first = update | {name: along[0] for name, along in grid.items()}
+    last = update | {name: along[0 if name == size else -1] for name, along in grid.items()}
     chains, keeps_bins = [], _has_arrays(workflow) or workflow.model.disorder
     for point, start in (first, starts[0]), (last, starts[-1]):
         arguments = first_samples, workflow.fixed | point, start, TRIAL_SAMPLES
