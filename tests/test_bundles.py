@@ -11,7 +11,7 @@ import sweep
 from sweep.models.built_in import BUILT_IN
 from sweep.models.bundle import WIDTH, Chain, sample
 from sweep.store.claim import Claim
-from sweep.store.manifest import ChainName, Company, Point
+from sweep.store.identities import ChainName, Company, Point
 from sweep.store.store import Store
 from sweep.study.advance import Advance, Course
 from sweep.study.bundling import bundles

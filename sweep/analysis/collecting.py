@@ -12,7 +12,8 @@ from sweep.statistics.blocking import UNCORRELATED
 from sweep.statistics.histograms import Histogram, HistogramBuilder
 from sweep.status import QUOTABLE
 from sweep.store.chunks import StoredChain
-from sweep.store.manifest import ChainName, Key, Manifest, Point
+from sweep.store.identities import ChainName, Key, Point
+from sweep.store.manifest import Manifest
 from sweep.store.records import Record
 from sweep.store.store import Store
 from sweep.study.context import Context

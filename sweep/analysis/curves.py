@@ -20,7 +20,7 @@ from sweep.statistics.histograms import Histogram
 from sweep.statistics.matching import Group
 from sweep.statistics.reweighting import Density, Reweighted
 from sweep.statistics.scaling import Curve
-from sweep.store.manifest import Key
+from sweep.store.identities import Key
 from sweep.store.store import Store
 from sweep.study.context import Context
 from sweep.study.formulas import DerivedModel

@@ -24,7 +24,8 @@ from sweep.keywords import WHERE
 from sweep.models.protocol import Model
 from sweep.status import QUOTABLE
 from sweep.store import datasets
-from sweep.store.manifest import Key, Manifest
+from sweep.store.identities import Key
+from sweep.store.manifest import Manifest
 from sweep.store.store import Store
 from sweep.study.coupled_reduction import reduction
 from sweep.study.extension import labels

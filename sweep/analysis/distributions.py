@@ -23,7 +23,8 @@ from sweep.models.protocol import Model, mean_of
 from sweep.statistics.coverage import Coverage
 from sweep.store import datasets
 from sweep.store.formats import Found
-from sweep.store.manifest import Key, Manifest
+from sweep.store.identities import Key
+from sweep.store.manifest import Manifest
 from sweep.store.store import Store
 from sweep.study.formulas import Observables
 from sweep.values import axis, scalar

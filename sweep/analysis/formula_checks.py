@@ -8,7 +8,8 @@ import numpy as np
 
 from sweep.errors import InputError, suggestion
 from sweep.models.protocol import Model, Named, Parameters, Result, mean_of
-from sweep.store.manifest import Manifest, Point
+from sweep.store.identities import Point
+from sweep.store.manifest import Manifest
 from sweep.study.formulas import DerivedModel, Formulas, Observables, as_floats
 from sweep.workflow.names import check_names
 from sweep.workflow.user_models import describe

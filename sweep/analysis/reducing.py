@@ -17,7 +17,8 @@ from sweep.models.protocol import Model
 from sweep.store import datasets
 from sweep.store.claim import Claim
 from sweep.store.formats import Found
-from sweep.store.manifest import Key, Manifest
+from sweep.store.identities import Key
+from sweep.store.manifest import Manifest
 from sweep.store.store import Store
 from sweep.study.extension import labels
 from sweep.study.freed import check_reducible

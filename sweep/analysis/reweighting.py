@@ -17,7 +17,8 @@ from sweep.execution.where import Where, compute_on
 from sweep.models.protocol import Model
 from sweep.statistics.scaling import error
 from sweep.store import datasets
-from sweep.store.manifest import Key, Manifest
+from sweep.store.identities import Key
+from sweep.store.manifest import Manifest
 from sweep.store.store import Store
 from sweep.study.formulas import DerivedModel
 from sweep.values import Positive, axis, tidy

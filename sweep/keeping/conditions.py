@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from sweep.errors import InputError, KeywordError
-from sweep.store.manifest import Manifest, Point
+from sweep.store.identities import Point
+from sweep.store.manifest import Manifest
 from sweep.text import label, plain_value
 from sweep.values import Positive, scalar, tidy
 

@@ -13,7 +13,8 @@ from sweep.store import formats, groups, removal
 from sweep.store.arrays import read_arrays
 from sweep.store.claim import Claim
 from sweep.store.files import Files
-from sweep.store.manifest import Manifest, Point, family, update_of
+from sweep.store.identities import Point
+from sweep.store.manifest import Manifest, family, update_of
 from sweep.store.requests import size_key, split
 from sweep.store.store import Store
 from sweep.text import label, plain_value

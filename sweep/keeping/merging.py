@@ -20,7 +20,8 @@ from sweep.store.chunks import StoredChain
 from sweep.store.claim import Claim
 from sweep.store.copying import copy_chain, copy_record
 from sweep.store.files import files_at
-from sweep.store.manifest import Manifest, Point
+from sweep.store.identities import Point
+from sweep.store.manifest import Manifest
 from sweep.store.requests import Request, Values, split
 from sweep.store.store import Store
 from sweep.study.publisher import Publisher

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sweep.errors import DamageError, InputError
 from sweep.store.checkpoints import Checkpoints
-from sweep.store.manifest import ChainName, Point
+from sweep.store.identities import ChainName, Point
 from sweep.store.records import Record
 from sweep.store.requests import Member, Values
 from sweep.store.store import Store

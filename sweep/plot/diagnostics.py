@@ -13,7 +13,7 @@ from sweep.plot.study import Shown, Study, opened
 from sweep.statistics import blocking as estimators
 from sweep.statistics.binning import MOST_BINS, halve
 from sweep.status import QUOTABLE
-from sweep.store.manifest import ChainName, Point
+from sweep.store.identities import ChainName, Point
 
 _MOST_POINTS = 512
 _MOST_PIXELS = 512

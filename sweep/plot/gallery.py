@@ -18,7 +18,7 @@ from sweep.plot import Study
 from sweep.plot.grid import abscissa
 from sweep.plot.scaling import has_crossing
 from sweep.status import QUOTABLE
-from sweep.store.manifest import Point
+from sweep.store.identities import Point
 from sweep.study.ladder_results import FLOW_NAMES
 from sweep.text import label
 

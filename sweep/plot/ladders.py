@@ -10,7 +10,7 @@ from sweep.errors import InputError
 from sweep.plot import grid, style
 from sweep.plot.study import Shown, Study, opened
 from sweep.statistics.ladders import LEAST_SWAP_RATE
-from sweep.store.manifest import Point
+from sweep.store.identities import Point
 from sweep.store.records import Record
 from sweep.study.ladder_results import FLOW, FLOW_NAMES
 

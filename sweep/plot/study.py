@@ -22,7 +22,7 @@ from sweep.models.protocol import Model, Parameters
 from sweep.statistics.binning import MOST_BINS, Binned
 from sweep.store import datasets
 from sweep.store.arrays import ArrayResult, read_arrays
-from sweep.store.manifest import ChainName, Point
+from sweep.store.identities import ChainName, Point
 from sweep.store.store import Store
 from sweep.study.reduction import Read
 from sweep.study.thermal import can_reweight

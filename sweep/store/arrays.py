@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sweep.errors import DamageError
 from sweep.store import encoding
 from sweep.store.files import PRIVATE, Files
-from sweep.store.manifest import Point
+from sweep.store.identities import Point
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sweep.errors import DamageError
 from sweep.store import encoding
 from sweep.store.files import PRIVATE, Files
-from sweep.store.manifest import ChainName
+from sweep.store.identities import ChainName
 
 _SEEDS_PER_FOLDER = 4  # with two starts, a full bundle
 _CHAINS_PER_FILE = 8  # its name lists them all

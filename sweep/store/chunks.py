@@ -16,7 +16,7 @@ from sweep.errors import DamageError, InputError
 from sweep.store import encoding
 from sweep.store.checkpoints import Checkpoint, Checkpoints
 from sweep.store.files import PRIVATE
-from sweep.store.manifest import ChainName
+from sweep.store.identities import ChainName
 
 Samples = dict[str, NDArray[Any]]
 #: Snapshots are vouched for like a series of this name. Names with "_" are no part of Zarr.

@@ -12,7 +12,7 @@ from sweep.errors import InputError
 from sweep.store import datasets
 from sweep.store.checkpoints import Checkpoint
 from sweep.store.chunks import snapshots_per_chunk
-from sweep.store.manifest import ChainName
+from sweep.store.identities import ChainName
 from sweep.store.store import Store
 
 #: Values of the point axes, the seed and the start.

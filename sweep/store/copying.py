@@ -6,7 +6,7 @@ from sweep.store.arrays import read_arrays, write_arrays
 from sweep.store.checkpoints import Checkpoint
 from sweep.store.chunks import SNAPSHOTS, ChainWriter, StoredChain
 from sweep.store.files import Files
-from sweep.store.manifest import Point
+from sweep.store.identities import Point
 from sweep.store.records import Record
 from sweep.store.removal import without_series
 

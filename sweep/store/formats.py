@@ -14,7 +14,8 @@ from sweep.errors import DamageError, InputError
 from sweep.store import encoding
 from sweep.store.checkpoints import Checkpoint, Checkpoints
 from sweep.store.files import PRIVATE, Files
-from sweep.store.manifest import ChainName, Key, Manifest, digest, update_of
+from sweep.store.identities import ChainName, Key, digest
+from sweep.store.manifest import Manifest, update_of
 from sweep.store.records import Records
 from sweep.store.requests import Request
 

@@ -11,7 +11,8 @@ from sweep.errors import DamageError
 from sweep.status import QUOTABLE
 from sweep.store import encoding
 from sweep.store.files import PRIVATE, Files
-from sweep.store.manifest import Key, Manifest
+from sweep.store.identities import Key
+from sweep.store.manifest import Manifest
 from sweep.store.requests import Member, PointRequest
 
 _FLOW = ("swap_rate", "round_trips")  # they tell of the ladder, and matter most when it fails

@@ -8,7 +8,7 @@ from sweep.errors import DamageError
 from sweep.store.checkpoints import Checkpoint, Checkpoints
 from sweep.store.chunks import SNAPSHOTS, StoredChain
 from sweep.store.files import PRIVATE
-from sweep.store.manifest import Point
+from sweep.store.identities import Point
 from sweep.store.store import Store
 
 

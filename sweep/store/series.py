@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from sweep.errors import InputError
 from sweep.store import datasets
-from sweep.store.manifest import Key, Manifest
+from sweep.store.identities import Key
+from sweep.store.manifest import Manifest
 from sweep.store.requests import size_key
 from sweep.store.store import Store
 

@@ -11,7 +11,8 @@ from sweep.store import formats
 from sweep.store.checkpoints import Checkpoint, Checkpoints
 from sweep.store.chunks import StoredChain
 from sweep.store.files import Files, files_at
-from sweep.store.manifest import ChainName, Key, Manifest, Point
+from sweep.store.identities import ChainName, Key, Point
+from sweep.store.manifest import Manifest
 from sweep.store.records import Record
 from sweep.store.requests import Member
 

@@ -6,7 +6,8 @@ results. Its samples stay, and it goes on from them when it is asked for again.
 
 import functools
 
-from sweep.store.manifest import Key, Manifest
+from sweep.store.identities import Key
+from sweep.store.manifest import Manifest
 from sweep.store.requests import PointRequest, split
 from sweep.store.store import Store
 

@@ -8,7 +8,7 @@ import numpy as np
 from sweep.errors import DamageError
 from sweep.store.checkpoints import Checkpoint, CheckpointFile, Checkpoints
 from sweep.store.chunks import StoredChain
-from sweep.store.manifest import ChainName
+from sweep.store.identities import ChainName
 from sweep.study.context import Context
 from sweep.study.sampling import sample_until
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from sweep.models.bundle import WIDTH
-from sweep.store.manifest import Key
+from sweep.store.identities import Key
 from sweep.study.advance import Advance, Course
 from sweep.study.point_plans import TINY_SECONDS, PointPlan
 

@@ -11,7 +11,7 @@ from sweep.models.protocol import Model, Parameters
 from sweep.store import formats
 from sweep.store.checkpoints import Checkpoints
 from sweep.store.files import PRIVATE, Files, files_at
-from sweep.store.manifest import Point
+from sweep.store.identities import Point
 from sweep.store.store import Store
 from sweep.workflow import user_models
 from sweep.workflow.user_models import built_in, is_built_in

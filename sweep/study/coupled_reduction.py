@@ -8,7 +8,8 @@ from typing import Any
 from sweep.errors import DamageError
 from sweep.statistics.windows import Windows
 from sweep.store.arrays import ArrayResult, read_arrays, write_arrays
-from sweep.store.manifest import ChainName, Manifest, Point
+from sweep.store.identities import ChainName, Point
+from sweep.store.manifest import Manifest
 from sweep.store.records import Recipe, Record
 from sweep.store.requests import BLOCK, Member
 from sweep.study.context import Context

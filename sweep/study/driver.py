@@ -9,7 +9,7 @@ from sweep.execution.dispatch import Dispatcher
 from sweep.execution.jobs import Failure
 from sweep.models.bundle import WIDTH
 from sweep.retrying import ATTEMPTS
-from sweep.store.manifest import Key
+from sweep.store.identities import Key
 from sweep.store.records import Record
 from sweep.study.abandoned import aside_note
 from sweep.study.advance import Advance, Course

@@ -7,7 +7,8 @@ from typing import Any
 from sweep.models.protocol import Model
 from sweep.store.files import Files
 from sweep.store.formats import Found
-from sweep.store.manifest import Manifest, digest, update_of
+from sweep.store.identities import digest
+from sweep.store.manifest import Manifest, update_of
 from sweep.store.store import Store
 from sweep.study.abandoned import without_abandoned
 from sweep.study.companies import flow_results, with_companies

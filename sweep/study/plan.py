@@ -11,7 +11,8 @@ from sweep.models.bundle import bundle_key
 from sweep.models.protocol import Model
 from sweep.store import formats
 from sweep.store.files import Files, files_at
-from sweep.store.manifest import Key, Manifest, Point
+from sweep.store.identities import Key, Point
+from sweep.store.manifest import Manifest
 from sweep.store.requests import Member, PointRequest
 from sweep.store.store import Store
 from sweep.study import point_plans

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sweep.models.bundle import WIDTH
-from sweep.store.manifest import Point
+from sweep.store.identities import Point
 from sweep.store.requests import Member, PointRequest
 from sweep.study import costs, coupled_trials, trials
 from sweep.study.advance import SECONDS_PER_CHAIN

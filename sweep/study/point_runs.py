@@ -7,7 +7,7 @@ from typing import Any
 
 from sweep.errors import DamageError
 from sweep.store.arrays import read_arrays
-from sweep.store.manifest import Point
+from sweep.store.identities import Point
 from sweep.store.records import Recipe, Record
 from sweep.store.requests import BLOCK, Member
 from sweep.store.store import Store

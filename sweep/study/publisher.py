@@ -6,7 +6,8 @@ from dataclasses import replace
 from sweep.store import formats
 from sweep.store.arrays import prune_arrays
 from sweep.store.files import Files
-from sweep.store.manifest import Key, Manifest
+from sweep.store.identities import Key
+from sweep.store.manifest import Manifest
 from sweep.store.records import Record
 from sweep.store.store import Store
 

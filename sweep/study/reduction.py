@@ -16,7 +16,7 @@ from sweep.status import QUOTABLE
 from sweep.store.arrays import write_arrays
 from sweep.store.checkpoints import Checkpoints
 from sweep.store.chunks import StoredChain
-from sweep.store.manifest import ChainName, Point
+from sweep.store.identities import ChainName, Point
 from sweep.store.records import Recipe, Record
 from sweep.study.array_results import array_results
 from sweep.study.context import Context

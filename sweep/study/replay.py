@@ -9,7 +9,7 @@ from typing import Any
 from sweep.errors import DamageError, InputError
 from sweep.models.protocol import Model
 from sweep.store.formats import FORMAT
-from sweep.store.manifest import ChainName
+from sweep.store.identities import ChainName
 from sweep.store.store import Store
 from sweep.study.same_model import changed
 from sweep.study.trials import TRIAL_SAMPLES, Trials, agree, first_samples

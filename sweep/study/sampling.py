@@ -15,7 +15,7 @@ from sweep.statistics.arrays import RunningBins
 from sweep.statistics.windows import Sums, Windows
 from sweep.store.checkpoints import Checkpoint, Checkpoints
 from sweep.store.chunks import ChainWriter, Samples, StoredChain
-from sweep.store.manifest import ChainName, Point
+from sweep.store.identities import ChainName, Point
 from sweep.study.context import Context
 
 _FIRST_CALL = 0.02  # seconds: calls start short and grow, in case the expected pace is far off

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sweep.execution.dispatch import Dispatcher
 from sweep.execution.jobs import Job
-from sweep.store.manifest import Key
+from sweep.store.identities import Key
 from sweep.study.advance import Advance
 
 PATIENCE_SECONDS = 30.0  # past the end of a task, at first

@@ -8,7 +8,8 @@ import numpy as np
 
 from sweep.statistics.arrays import MOST_BINS
 from sweep.store.chunks import snapshots_per_chunk
-from sweep.store.manifest import Manifest, Point
+from sweep.store.identities import Point
+from sweep.store.manifest import Manifest
 from sweep.study.footprint_trials import Footprint
 from sweep.study.stand_ins import Values
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sweep.models.protocol import Model
 from sweep.store.checkpoints import Checkpoints
-from sweep.store.manifest import Key
+from sweep.store.identities import Key
 from sweep.store.records import Recipe, Record
 from sweep.store.requests import BLOCK
 from sweep.store.store import Store
