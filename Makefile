@@ -2,8 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-SPEED = kernels lanes crystals updates command glass arrays features scale
-EVIDENCE = calibration glass_calibration series precision transitions critical faults validation
+SPEED = kernels lanes crystals updates command glass arrays features scale analysis
+EVIDENCE = calibration glass_calibration series precision transitions critical faults validation entropy
 
 unexport PYTHONDONTWRITEBYTECODE  # or every process of the tests compiles the source again
 
