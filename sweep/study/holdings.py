@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sweep.models.bundle import WIDTH
 from sweep.store import formats
-from sweep.store.manifest import Key
+from sweep.store.identities import Key
 from sweep.store.requests import Member
 from sweep.store.store import Store
 

@@ -11,7 +11,8 @@ from sweep.models.bundle import Chain
 from sweep.models.protocol import Model
 from sweep.statistics.arrays import MOST_BINS
 from sweep.statistics.binning import BLOCK, bins_per_chain
-from sweep.store.manifest import Key, Manifest
+from sweep.store.identities import Key
+from sweep.store.manifest import Manifest
 from sweep.study.coupled_trials import trial_ensemble
 from sweep.study.footprint_trials import Footprint
 from sweep.study.point_plans import PointPlan, riders
