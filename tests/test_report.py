@@ -1,5 +1,6 @@
 """The report and its figures."""
 
+import html
 import re
 from pathlib import Path
 
@@ -26,6 +27,10 @@ def test_an_ising_report_has_everything_and_flagged_points_first(run, cli):
         "autocorrelation time",
         "Binder crossings",
         "scaling collapse of binder",
+        "the fit",
+        "extrapolation of nu",
+        "histogram of e",
+        "histogram of abs_m",
         "traces of e",
         "running means of abs_m",
         "autocorrelation of e",
@@ -33,6 +38,7 @@ def test_an_ising_report_has_everything_and_flagged_points_first(run, cli):
         "last configuration of beta=0.44, L=48, seed=0, start=hot",
     }
     assert re.findall(r"<h3>(beta=[^<]*) <", page)[0] == "beta=0.44, L=48"
+    assert "<h3>Transition: continuous</h3>" in page
     assert not re.search(r"https?://|<script", page)
 
 
@@ -59,6 +65,9 @@ def test_a_users_text_stays_text(run, cli):
     page = sweep.report("s.zarr")
     assert "x" in descriptions(page)
     assert "<script" not in page.read_text()
+    frame = re.fullmatch(r'<iframe srcdoc="([^"<]*)" sandbox [^<]*></iframe>', page._repr_html_())
+    assert html.unescape(frame[1]).replace("about:srcdoc", "") == page.read_text()
+    assert page.parent._repr_html_() is None
     assert "\n'=1+" in cli("results", "s.zarr", "--csv").stdout
 
 

@@ -77,7 +77,9 @@ class _Layout:
         return Section(title, [*self._keys(limits), *columns])
 
     def _by_smallest_size(self, table: pd.DataFrame) -> Section:
-        names = {name: f"{name}_from" for name in ("beta_c", "nu_c", "gamma_over_nu_c")}
+        names = {
+            name: f"{name}_from" for name in ("beta_c", "nu_c", "gamma_over_nu_c", "latent_heat")
+        }
         table, values = self._values(table, names, inverse={"beta_c": "T_c"})
         if not values:
             return Section("")
@@ -143,7 +145,8 @@ def _advice(table: pd.DataFrame, outer: Sequence[str]) -> list[str]:
         notes.append(f"These come from points that were reduced with {chosen}.")
     for name in "advice", "beta_c_advice":
         for row in table.to_dict("records"):
-            if advice := row.get(name):
+            is_moot = name == "advice" and row.get("transition") == "first_order"  # on crossings
+            if row.get(name) and not is_moot:
                 at = label({axis: plain_value(row[axis]) for axis in outer})
-                notes.append(f"{at}: {advice}" if outer else advice)
+                notes.append(f"{at}: {row[name]}" if outer else row[name])
     return list(dict.fromkeys(notes))

@@ -18,8 +18,11 @@ from sweep.cli.options import (
     Csv,
     Json,
     Latex,
+    Of,
+    Omega,
     Provisional,
     Scheduler,
+    Smallest,
     StoreArgument,
     StoreOption,
     Workers,
@@ -33,7 +36,7 @@ from sweep.errors import DamageError, InputError, SweepError, UnavailableError
 
 app = typer.Typer(
     help="Monte Carlo parameter sweeps with honest error bars.",
-    epilog="Exit status: 0 done; 1 failed; 2 bad input; 3 done, but some point has no estimate; "
+    epilog="Exit status: 0 done; 1 failed; 2 bad input; 3 done, but an estimate is lacking; "
     "75 the store is out of reach, so try again later.",
     no_args_is_help=True,
     add_completion=False,
@@ -140,9 +143,9 @@ def reduce(
 @app.command()
 def critical(
     store: StoreArgument,
-    of: Annotated[
-        str | None, option("What crosses: binder, xi, q_binder or q_xi.", metavar="RESULT")
-    ] = None,
+    of: Of = None,
+    L_min: Smallest = None,
+    omega: Omega = None,
     sizes: Annotated[
         list[float] | None, option("Use only these sizes: -L 4 -L 8.", "-L", metavar="SIZE")
     ] = None,
@@ -154,12 +157,14 @@ def critical(
     scheduler: Scheduler = None,
     cluster: Cluster = None,
 ) -> None:
-    """Find crossings, exponents, peaks and the critical point."""
+    """Find the kind of transition, where it is, and its exponents."""
     from sweep.cli import output
 
     form = _form(csv=csv, json=json, latex=latex)
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
-    found = sweep.critical(of=of, L=sizes or None, **study(store, workflow), **where)
+    found = sweep.critical(
+        of=of, L_min=L_min, omega=omega, L=sizes or None, **study(store, workflow), **where
+    )
     raise typer.Exit(output.show_critical(found, form))
 
 
@@ -169,6 +174,9 @@ def report(
     output: Annotated[
         Path | None, option("By default, the store's name with .html.", "--output", "-o")
     ] = None,
+    of: Of = None,
+    L_min: Smallest = None,
+    omega: Omega = None,
     workflow: Workflow = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -176,7 +184,11 @@ def report(
 ) -> None:
     """Write one HTML page with the figures of a study."""
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "cluster": cluster}
-    print(sweep.report(output=output, **study(store, workflow), **where))
+    print(
+        sweep.report(
+            output=output, of=of, L_min=L_min, omega=omega, **study(store, workflow), **where
+        )
+    )
 
 
 @app.command()

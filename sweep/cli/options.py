@@ -27,6 +27,15 @@ Accept = Annotated[
     bool, option("The model's code changed, but not its samples.", "--accept-code-change")
 ]
 Provisional = Annotated[bool, option("Also show numbers that cannot be trusted.", "--provisional")]
+Of = Annotated[
+    str | None, option("What crosses: binder, xi, q_binder, q_xi or helicity.", metavar="RESULT")
+]
+Smallest = Annotated[
+    float | None, option("The smallest size that the fit may use.", "--L-min", metavar="SIZE")
+]
+Omega = Annotated[
+    float | None, option("The exponent of the leading correction to scaling.", metavar="X")
+]
 Csv = Annotated[bool, option("Print every variable as CSV.", "--csv")]
 Json = Annotated[bool, option("Print JSON.", "--json")]
 Latex = Annotated[bool, option("Print LaTeX, with each value as value(error).", "--latex")]

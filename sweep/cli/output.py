@@ -39,7 +39,8 @@ def show_critical(found: "xr.Dataset", form: str) -> int:
     from sweep.analysis.critical_tables import critical_table
 
     _show(critical_table(found), form)
-    return 3 if any(found.advice.values.flat) else 0
+    is_settled = found.beta_c.notnull() | (found.transition == "none")
+    return 0 if is_settled.all() else 3
 
 
 def show_progress(store: str) -> None:

@@ -11,7 +11,9 @@ from sweep.plot.arrays import array, correlation, structure_factor
 from sweep.plot.crystal import cell
 from sweep.plot.diagnostics import autocorrelation, blocking, configuration, running_means, traces
 from sweep.plot.disorder import equilibration, overlap_distribution, spread
+from sweep.plot.fits import extrapolation, fit
 from sweep.plot.grid import result, status, tau
+from sweep.plot.histograms import histogram
 from sweep.plot.ladders import flow, swap_rates
 from sweep.plot.scaling import collapse, crossings
 from sweep.plot.study import Study
@@ -27,7 +29,10 @@ __all__ = [
     "correlation",
     "crossings",
     "equilibration",
+    "extrapolation",
+    "fit",
     "flow",
+    "histogram",
     "overlap_distribution",
     "result",
     "running_means",

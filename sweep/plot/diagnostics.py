@@ -17,7 +17,6 @@ from sweep.store.identities import ChainName, Point
 
 _MOST_POINTS = 512
 _MOST_PIXELS = 512
-_NAMES = {"e": "e = H/N", "abs_m": "|m|", "staggered_abs_m": "staggered |m|"}
 
 
 def traces(
@@ -160,8 +159,7 @@ def _observable(
     known = study.model.observables_at(study.parameters((point := study.point(values)).along))
     if (name := name or known[0]) not in known:
         raise InputError(f"no observable is named '{name}'; {suggestion(name, known)}")
-    label = name if study.manifest.code else _NAMES.get(name, name)
-    return study, point, known.index(name), style.plain(label)
+    return study, point, known.index(name), study.observable_label(name)
 
 
 def _cut(study: Study, point: Point) -> int:

@@ -2,6 +2,7 @@
 
 import html
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,8 @@ from sweep.analysis.tables import results_table
 from sweep.errors import InputError
 from sweep.lattices.cells import SHELL_COUPLINGS
 from sweep.lattices.parameters import coupling_names
-from sweep.plot import Study, gallery
+from sweep.plot import Study, gallery, point_gallery
+from sweep.plot.images import Image
 from sweep.text import label
 from sweep.version import __version__
 from sweep.workflow.definition import Source
@@ -45,45 +47,58 @@ def report(
     store: str | os.PathLike[str],
     output: str | os.PathLike[str] | None = None,
     *,
+    of: str | None = None,
+    L_min: float | None = None,
+    omega: float | None = None,
     workflow: Source | None = None,
     **where: Any,
 ) -> Path:
     """Write a study's report as one self-contained HTML file, and return its path.
 
     By default the file has the store's name with ".html", in the current folder. As the last value
-    of a notebook's cell, the path shows the page. The other arguments are those of `reweight`.
+    of a notebook's cell, the path shows the page. The other arguments are those of `critical`.
     """
-    study = Study(store, workflow, **where)
+    study = Study(store, workflow, of=of, L_min=L_min, omega=omega, **where)
     name = study.store.files.location.rpartition("/")[2].removesuffix(".zarr")
     path = Page(output or f"{name}.html").expanduser()
     if path.suffix.lower() not in _SUFFIXES or not path.parent.is_dir():
         raise InputError(f"output: {path} must end in .html, and its folder must exist")
 
-    table = results_table(study.results)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sweep.plot", "."), autoescape=True, trim_blocks=True
     )
-    page = environment.get_template("report.html").render(
-        name=name,
-        version=__version__,
-        fixed=_header(study),
-        cells=gallery.cells(study),
-        arrays=gallery.arrays(study),
-        counts=table.rows.status.value_counts().to_dict(),
-        status_map=gallery.status_map(study),
-        slices=[
-            (label(study.named(at)) if at else "", gallery.results(study, at))
-            for at in gallery.slices(study)
-        ],
-        ladders=[x for at in gallery.slices(study) for x in gallery.ladders(study, at)],
-        disorder=bool(study.manifest.blocks),
-        critical=None if study.critical is None else critical_table(study.critical),
-        points=[gallery.point(study, point) for point in gallery.chosen_points(study)],
-        table=replace(table, rows=table.rows[:_MOST_ROWS]),
-        rows=len(table.rows),
-    )
+    with study.computing():
+        page = environment.get_template("report.html").render(name=name, **_content(study))
     path.write_text(page, encoding="utf-8")
     return path
+
+
+def _content(study: Study) -> dict[str, Any]:
+    table, slices = results_table(study.results), gallery.slices(study)
+
+    def by_slice(figures: Callable[[Study, Any], list[Image]]) -> dict[str, list[Image]]:
+        """The images of each slice that has any, under its title."""
+        found = {label(study.named(at)) if at else "": figures(study, at) for at in slices}
+        return {title: images for title, images in found.items() if images}
+
+    return {
+        "version": __version__,
+        "fixed": _header(study),
+        "disorder": bool(study.manifest.blocks),
+        "is_sliced": any(slices),
+        "cells": gallery.cells(study),
+        "counts": table.rows.status.value_counts().to_dict(),
+        "status_map": gallery.status_map(study),
+        "results": by_slice(gallery.results),
+        "arrays": gallery.arrays(study),
+        "critical": None if study.critical is None else critical_table(study.critical),
+        "transition": by_slice(gallery.transition),
+        "histograms": by_slice(gallery.histograms),
+        "ladders": by_slice(gallery.ladders),
+        "points": [point_gallery.point(study, x) for x in point_gallery.chosen_points(study)],
+        "table": replace(table, rows=table.rows[:_MOST_ROWS]),
+        "rows": len(table.rows),
+    }
 
 
 def _header(study: Study) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """What the figures show, computed when it is first needed."""
 
+import contextlib
 import math
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
@@ -15,10 +16,11 @@ from sweep.analysis.critical_point import Search
 from sweep.analysis.curves import Line, Others, lines
 from sweep.analysis.reading_jobs import find_model, gather
 from sweep.errors import InputError, KeywordError, suggestion
-from sweep.execution.where import compute_on
+from sweep.execution.where import Where, compute_on
 from sweep.lattices.lattice import Lattice
 from sweep.lattices.parameters import lattice_of
 from sweep.models.protocol import Model, Parameters
+from sweep.plot import style
 from sweep.statistics.binning import MOST_BINS, Binned
 from sweep.store import datasets
 from sweep.store.arrays import ArrayResult, read_arrays
@@ -29,19 +31,27 @@ from sweep.study.thermal import can_reweight
 from sweep.text import label, plain_value
 from sweep.workflow.definition import Source
 
+_OBSERVABLES = {"e": "e = H/N", "abs_m": "|m|", "staggered_abs_m": "staggered |m|"}
 _MOST_CHAINS = 8
 _SAME_VALUE = 1e-6  # relative: a value that is typed with the seven digits of a table is found
 
 
 class Study:
-    """A store, opened for plotting. The arguments are those of `sweep.reweight`.
+    """A store, opened for plotting. The arguments are those of `sweep.critical`.
 
     Without its `workflow`, a model of your own shows its series in place of its observables, and
     has no reweighted or exact curves.
     """
 
     def __init__(
-        self, store: str | os.PathLike[str], workflow: Source | None = None, **where: Any
+        self,
+        store: str | os.PathLike[str],
+        workflow: Source | None = None,
+        *,
+        of: str | None = None,
+        L_min: float | None = None,
+        omega: float | None = None,
+        **where: Any,
     ) -> None:
         self.store, self._where = Store.open(store), where
         self.manifest, self.results = self.store.manifest, datasets.results(self.store)
@@ -52,6 +62,15 @@ class Study:
             self.model = _series_only(list(self.manifest.series))
         else:
             self.model = find_model(self.store, workflow)
+        try:
+            self._search: Search | None = Search.of(
+                self.manifest, self.model, of, None, L_min, omega
+            )
+        except InputError:
+            if (of, L_min, omega) != (None, None, None):
+                raise
+            self._search = None  # most studies are not of a transition
+        self._place: Where | None = None
         self._binned: dict[Any, dict[ChainName, Binned]] = {}
 
     def parameters(self, along: Mapping[str, Any]) -> Parameters:
@@ -132,6 +151,21 @@ class Study:
             )
         return name or next(iter(self.manifest.results))
 
+    def observable_label(self, name: str) -> str:
+        return style.plain(name if self.manifest.code else _OBSERVABLES.get(name, name))
+
+    @contextlib.contextmanager
+    def computing(self) -> Iterator[Where]:
+        """Where jobs run. Uses within another share its place, which MPI gives only once."""
+        if self._place is not None:
+            yield self._place
+            return
+        try:
+            with compute_on(**self._where) as self._place:
+                yield self._place
+        finally:
+            self._place = None
+
     @cached_property
     def lines(self) -> dict[Others, Line]:
         """The curves along β: with disorder, splines; else reweighted, if the model allows."""
@@ -139,7 +173,7 @@ class Study:
         thermal = (can_reweight(self.model, self.parameters(along)) for along in points)
         if "beta" not in self.axes or not (self.manifest.blocks or all(thermal)):
             return {}
-        with compute_on(**self._where) as place:
+        with self.computing() as place:
             try:
                 return lines(self.store, self.model, None, place)
             except InputError as refusal:
@@ -149,11 +183,7 @@ class Study:
     @cached_property
     def critical(self) -> xr.Dataset | None:
         """The dataset of `sweep.critical`, if the store can have one."""
-        try:
-            search = Search.of(self.manifest, self.model)
-        except InputError:
-            return None
-        return search.through(self.lines) if self.lines else None
+        return self._search.through(self.lines) if self._search and self.lines else None
 
     def chains(self, point: Point) -> list[ChainName]:
         """A point's first few chains."""

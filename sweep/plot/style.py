@@ -23,6 +23,7 @@ EFFECTIVE: dict[str, Any] = POINTS | {"color": "black", "markerfacecolor": "whit
 FITTED: dict[str, Any] = POINTS | {"fmt": "s", "color": "#0072b2", "markersize": 4}
 GUIDE: dict[str, Any] = {"color": "0.3", "linestyle": "--", "linewidth": 0.8}
 
+_LEGEND: dict[str, Any] = {"framealpha": 0.7, "edgecolor": "none"}
 _MOST_ENTRIES = 14
 _MOST_SIZE_TICKS = 8
 
@@ -55,7 +56,8 @@ def title(name: str, labels: Mapping[Any, Any]) -> str:
     """An axis label, from a long name and units."""
     units = labels.get("units", "")
     shown = f" [{units}]" if units not in ("", "1", "energy", "1/energy") else ""
-    return plain(textwrap.fill(f"{labels.get('long_name') or name}{shown}", 38))
+    text = plain(textwrap.fill(f"{labels.get('long_name') or name}{shown}", 38))
+    return text.replace("[k_B]", "[$k_B$]")
 
 
 def entry(values: Mapping[str, Any]) -> str:
@@ -66,7 +68,7 @@ def entry(values: Mapping[str, Any]) -> str:
 def logarithmic_sizes(ax: Axes, sizes: Sequence[Any]) -> None:
     """A logarithmic abscissa, with ticks at the sizes."""
     ax.set_xscale("log")
-    ticks = sizes[:: -(-len(sizes) // _MOST_SIZE_TICKS)]
+    ticks = sizes[:: -(-len(sizes) // _MOST_SIZE_TICKS) or 1]
     ax.set_xticks(ticks, map(str, ticks))
     ax.set_xticks([], minor=True)
 
@@ -85,4 +87,4 @@ def legend(ax: Axes) -> None:
     handles, labels = ax.get_legend_handles_labels()
     entries = list(dict(zip(labels, handles, strict=True)).items())
     if entries := entries[:: -(-len(entries) // _MOST_ENTRIES) or 1]:
-        ax.legend([h for _, h in entries], [x for x, _ in entries], fontsize="small", frameon=False)
+        ax.legend([h for _, h in entries], [x for x, _ in entries], fontsize="small", **_LEGEND)

@@ -80,11 +80,13 @@ def first_order(given: Sizes, phases: Mapping[float, Phases]) -> Finding:
         return {"latent_heat": Value(heat, heat * relative)} if known else {}
 
     try:
-        _, found = best_fit(
+        best, found = best_fit(
             given, "first_order", [L for L in given.fittable if L in phases], solve, values
         )
     except NoFit as refusal:
         return Finding("first_order", str(refusal), by_size=by_size)
+    for L, fitted in zip(best.sizes, best.fit.fitted[0], strict=True):
+        by_size[L]["equal_weight_beta_fit"] = Value(fitted)
     if lacks_energy:
         found = found.advising("A latent heat per site takes a result named 'energy'.")
     elif "latent_heat" not in found.limits:

@@ -12,6 +12,7 @@ EXACT = (
     "chi2_from",
     "dof_from",
     "ratio_at_beta_c_fit",
+    "equal_weight_beta_fit",
 )
 
 
@@ -65,6 +66,7 @@ def by_size(crossed: Crossed) -> dict[str, str]:
         "ratio_at_beta_c": f"{ratio} at the transition",
         "ratio_at_beta_c_fit": f"the fit's {ratio} at the transition",
         "equal_weight_beta": "β at which the two phases have equal weights",
+        "equal_weight_beta_fit": "the fit's β of equal weights",
         "energy_gap": "difference of the two phases' energies per site",
         "barrier": "ln(peak / valley) of the energy's distribution",
     }
