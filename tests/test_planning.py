@@ -67,14 +67,24 @@ def test_a_finished_store_of_tiny_chains_is_counted_as_it_is(run):
     assert plan.store_files == pytest.approx(len(file_sizes("s.zarr")), rel=0.1)
 
 
-def test_a_huge_system_is_planned_without_making_it():
-    sweep.plan(study("ising", {"beta": 0.3, "L": 8}, sweeps=10))  # imports and compiles
+def with_its_peak(function, *arguments):
     tracemalloc.start()
     try:
-        plan = sweep.plan(study("ising", {"beta": 0.3, "L": 8192}, sweeps=1e6))
-        _, peak = tracemalloc.get_traced_memory()
+        return function(*arguments), tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def test_a_huge_frustrated_lattice_is_checked_without_making_it():
+    model = {"name": "ising", "lattice": "triangular", "coupling": -1}
+    sweep.Workflow(model, {"beta": 1, "L": 6}, {"sweeps": 10})  # imports and compiles
+    _, peak = with_its_peak(sweep.Workflow, model, {"beta": 1, "L": 2048}, {"sweeps": 10})
+    assert peak < 2048**2
+
+
+def test_a_huge_system_is_planned_without_making_it():
+    sweep.plan(study("ising", {"beta": 0.3, "L": 8}, sweeps=10))  # imports and compiles
+    plan, peak = with_its_peak(sweep.plan, study("ising", {"beta": 0.3, "L": 8192}, sweeps=1e6))
     spins = 8192**2
     assert peak < spins  # a byte each
     assert plan.store_bytes > 8 * 2 * spins / 8  # eight chains keep two checkpoints each

@@ -17,6 +17,7 @@ from sweep.lattices.cells import CLASSIC, SAME_LENGTH, Bond, Cell, built_in
 from sweep.lattices.frustration import count_parts, satisfying_signs
 
 BOUNDARIES = ("periodic", "open", "antiperiodic")
+_PATCH = 12  # cells along each axis: enough for the loops that frustrate any usual lattice
 
 
 class BondList(NamedTuple):
@@ -237,7 +238,13 @@ def _gauge(lattice: Lattice, signs: tuple[int, ...]) -> NDArray[np.int8] | None:
 def _frustrated(lattice: Lattice, signs: tuple[int, ...]) -> bool:
     if _is_large_antiferromagnet(lattice, signs):
         lattice = Lattice.named(lattice.name, 2 + lattice.sides[0] % 2, lattice.boundaries[0])
-    return not _is_ferromagnet(lattice, signs) and _gauge(lattice, signs) is None
+    if _is_ferromagnet(lattice, signs):
+        return False
+    if max(lattice.sides) > _PATCH:  # a conflict within a part of it needs no table of the whole
+        sides = tuple(min(side, _PATCH) for side in lattice.sides)
+        if _frustrated(Lattice(lattice.cell, sides, ("open",) * len(sides)), signs):
+            return True
+    return _gauge(lattice, signs) is None
 
 
 @functools.lru_cache(maxsize=2**14)
