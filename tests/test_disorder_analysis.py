@@ -6,7 +6,7 @@ import pytest
 import sweep
 from sweep.analysis import curves
 from sweep.errors import InputError
-from tests.helpers import SIGMAS
+from tests.helpers import BETA_C, SIGMAS
 from tests.test_report import descriptions
 
 GLASS = {"name": "ising", "lattice": "cubic", "disorder": "bimodal", "correlation_length": True}
@@ -57,15 +57,19 @@ def test_the_report_of_a_glass(glass):
 
 
 def test_splines_agree_with_reweighting_or_give_no_number(run):
-    grid = {"L": [4, 8], "realizations": 256}
-    run(PURE, grid | {"beta": np.linspace(0.38, 0.52, 8)}, "fine.zarr", sweeps=2e4)
+    grid = {"L": [4, 8, 12], "realizations": 256}
+    run(PURE, grid | {"beta": np.linspace(0.42, 0.47, 8)}, "fine.zarr", sweeps=2e4)
     run("ising", {"L": [4, 8], "beta": [0.42, 0.45, 0.48]}, "pure.zarr", sweeps=2e5)
-    found, expected = sweep.crossings("fine.zarr"), sweep.crossings("pure.zarr")
+    found, expected = sweep.crossings("fine.zarr", L=[4, 8]), sweep.crossings("pure.zarr")
     for name in "beta", "binder":
         error = np.hypot(found[f"{name}_err"], expected[f"{name}_err"])
         assert abs(found[name] - expected[name]) < SIGMAS * error < 0.004
     run(PURE, grid | {"beta": [0.1, 0.25, 0.4, 0.5, 0.52]}, "coarse.zarr", sweeps=2e4)
-    assert sweep.critical("coarse.zarr").beta.isnull().all()
+    fine, coarse = (sweep.critical(f"{name}.zarr", omega=1.75) for name in ("fine", "coarse"))
+    for name, value in {"beta_c": BETA_C, "nu_c": 1, "gamma_over_nu_c": 1.75}.items():
+        assert abs(fine[name] - value) < 3 * fine[f"{name}_err"] < value / 3
+        assert coarse[name].isnull()
+    assert coarse.beta.isnull().all()
 
 
 def test_a_ladder_is_reweighted_in_step_and_a_bottleneck_is_not_ok(run, monkeypatch):

@@ -3,13 +3,15 @@
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sweep.analysis.crossed import order_parameter
-from sweep.analysis.transitions.findings import KNOWN_WELL, Finding, Sizes, Value
+from sweep.analysis.transitions.findings import KNOWN_WELL, ROUGH_ERRORS, Finding, Sizes, Value
 from sweep.analysis.transitions.fitting import NoFit, Solution, best_fit, converge
 from sweep.statistics import power_laws, scaling
+from sweep.statistics.binning import Floats
 from sweep.statistics.power_laws import Law
 from sweep.statistics.scaling import SIGNIFICANT, Curve
 
@@ -42,6 +44,10 @@ def continuous(given: Sizes, dimension: int | None) -> Finding:
         lambda sizes: converge(given, sizes, start, reaches, step),
         values,
     )
+    if given.disordered and _is_rough(laws, powers, best):
+        raise NoFit(
+            f"The values of beta are too far apart near {best.origin:.3g}: add some between."
+        )
     inverse_nu = _exponents(laws, best)["slope"]
     _rule_out_other_kinds(given, inverse_nu, dimension)
     found = found.adding(
@@ -55,7 +61,7 @@ def continuous(given: Sizes, dimension: int | None) -> Finding:
     )
     if "nu_c" not in found.limits:
         found = found.advising("These sizes hardly fix nu: add larger ones, or run longer.")
-    if "gamma_over_nu_c" not in found.limits:
+    if "gamma_over_nu_c" not in found.limits and not given.crossed.of_overlap:
         found = found.advising("For gamma/nu, every size needs a good result 'susceptibility'.")
     return found
 
@@ -74,8 +80,9 @@ def _laws(given: Sizes) -> dict[str, Law]:
     if crossed.of != order.replace("staggered_", "") + "binder":
         laws["binder"] = Law(given.curves(order + "binder"), saturates=True)
     # N⟨m²⟩ has smaller corrections than χ, which subtracts ⟨|m|⟩², but it takes the dimension.
+    # With disorder it may be another quantity: in a random field, it grows twice as fast as χ.
     square = "q2" if crossed.of_overlap else order + "m2"
-    if given.theory.dimension and square in results:
+    if given.theory.dimension and square in results and given.disordered == crossed.of_overlap:
         laws["square"] = Law(given.curves(square), is_power=True)
     elif not crossed.of_overlap:
         laws["susceptibility"] = Law(given.curves(order + "susceptibility"), is_power=True)
@@ -96,6 +103,18 @@ def _reaches(laws: Mapping[str, Law], names: Sequence[str], L: float, beta: floa
         return False
     found = (Value.of(laws[name].curves[L].at(beta, laws[name].derivative)) for name in names)
     return all(0 < error < KNOWN_WELL * value for value, error in found)
+
+
+def _is_rough(laws: Mapping[str, Law], powers: Sequence[Floats], best: Solution) -> bool:
+    """Whether the fit changes much when the splines go through only every second β."""
+    thinned = {
+        name: replace(law, curves={L: curve.thinned() for L, curve in law.curves.items()})
+        for name, law in laws.items()
+    }
+    if not all(_reaches(thinned, list(laws), L, best.origin) for L in best.sizes):
+        return True
+    rough = power_laws.step(list(thinned.values()), powers, best.sizes, best.origin)
+    return bool((np.abs(rough.values - best.fit.values) > ROUGH_ERRORS * best.fit.errors).any())
 
 
 def _exponents(laws: Mapping[str, Law], solution: Solution) -> dict[str, Value]:

@@ -16,6 +16,9 @@ from sweep.statistics.scaling import Curve, error
 FEWEST_SIZES = 3
 #: The relative error up to which a logarithm or an inverse is nearly Gaussian.
 KNOWN_WELL = 0.2
+#: With half the points, a spline's slope is 8 times as far off, and its value 16 times. So a change
+#: of this many errors means that the spline through all points is off by about half an error.
+ROUGH_ERRORS = 4
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from sweep.analysis.crossed import Crossed, order_parameter
-from sweep.analysis.transitions.findings import Sizes
+from sweep.analysis.transitions.findings import ROUGH_ERRORS, Sizes
 from sweep.statistics import scaling
 from sweep.statistics.binning import Floats
 from sweep.statistics.scaling import Curve
-
-# With half the points, a spline's slope is 8 times as far off, and its value 16 times. So a change
-# of this many errors means that the spline through all points is off by about half an error.
-_ROUGH_ERRORS = 4
 
 BySize = Mapping[float, Mapping[str, Curve]]
 Replicas = dict[float, dict[str, Floats]]
@@ -63,7 +59,7 @@ def _resolved(found: Mapping[str, Floats], rough: Mapping[str, Floats]) -> dict[
     return {
         name: x
         for name, x in found.items()
-        if name in rough and abs(x[0] - rough[name][0]) <= _ROUGH_ERRORS * scaling.error(x)
+        if name in rough and abs(x[0] - rough[name][0]) <= ROUGH_ERRORS * scaling.error(x)
     }
 
 
