@@ -97,9 +97,18 @@ def test_a_grid_in_t_is_shown_in_t(run, cli):
     assert " beta " in str(sweep.table(run("ising", {"beta": 0.4, "L": 4}, sweeps=1e4)))
 
 
+def test_a_histogram_is_shown_by_its_centres(run):
+    run("ising", {"beta": 0.4, "L": [2, 4], "seeds": 1}, "s.zarr", sweeps=1e4)
+    head, *body = map(str.split, sweep.table(sweep.histogram("s.zarr", "e")).lines())
+    assert head == ["beta", "L", "e", "width", "density"]
+    assert [row[2] for row in body if row[1] == "2"] == ["-2", "0", "2"]
+
+
 def test_refusals(run, cli):
     run({"name": "two-spin", "p": 0.5}, store="s.zarr", sweeps=1e3)
     assert "--csv, --latex: give only one" in cli("critical", "s.zarr", "--csv", "--latex").stderr
     assert "no result is named 'nope'" in cli("results", "s.zarr", "--column", "nope").stderr
     with pytest.raises(sweep.InputError, match="not list"):
         sweep.table([1, 2])
+    with pytest.raises(sweep.InputError, match="no result with its error"):
+        sweep.table(sweep.open_results("s.zarr")[["status"]])

@@ -59,6 +59,7 @@ def test_the_command_gives_the_kind_and_then_the_answer(ising, cli):
     assert [line.split()[0] for line in moves[1:]] == ["L_min", "6", "8"]
     beta, error = found.beta_c_from.sel(L=8).item(), found.beta_c_from_err.sel(L=8).item()
     assert moves[3].split()[1] == with_error(1 / beta, error / beta**2)
+    assert str(sweep.table(found[["nu_c", "nu_c_err"]])).split()[-2:] == ["nu_c", shown["nu_c"]]
     assert pairs[0].startswith("Effective")
     assert pairs[1].split()[2:] == ["T", "binder", "nu_eff", "gamma_over_nu_eff"]
 

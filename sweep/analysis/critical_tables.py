@@ -109,7 +109,7 @@ class _Layout:
         return Section("Peaks of each size", values and [*self._keys(table, self.size), *values])
 
     def _keys(self, table: pd.DataFrame, *more: str) -> list[Column]:
-        return [plain(name, table[name]) for name in (*self.outer, *more)]
+        return [plain(name, table[name]) for name in (*self.outer, *more) if name in table]
 
     def _values(
         self, table: pd.DataFrame, names: Mapping[str, str], inverse: Mapping[str, str] = {}
@@ -118,9 +118,8 @@ class _Layout:
 
         `inverse` gives the headings that columns of β take when they are shown as T.
         """
-        names = {
-            h: name for h, name in names.items() if name in table and table[name].notna().any()
-        }
+        known = {name for name in table if f"{name}_err" in table and table[name].notna().any()}
+        names = {heading: name for heading, name in names.items() if name in known}
         table, columns = table.dropna(how="all", subset=list(names.values())), []
         for heading, name in names.items():
             value, error = table[name], table[f"{name}_err"]

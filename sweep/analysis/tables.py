@@ -62,6 +62,8 @@ def results_table(
         found = found[[point in only for point in found[dims].itertuples(index=False, name=None)]]
     names = [name for name in map(str, results) if f"{name}_err" in results]
     names = [name for name in names if not (name.endswith("_tau") and name[:-4] in names)]
+    if not names:
+        raise InputError("data: it has no result with its error; select NAME_err beside each NAME")
     for name in columns or ():
         if name not in names:
             raise InputError(f"no result is named '{name}'; {suggestion(name, names)}")
@@ -70,7 +72,8 @@ def results_table(
     found = found.drop(columns=[name + end for name in unwanted for end in ends], errors="ignore")
     axes = shown_axes(results)
     layout = partial(_layout, axes=axes, names=columns or names, is_bare=bool(columns))
-    return Table(found, layout, _advice(found, axes))
+    about = shown_axes(results[["advice"]]) if "advice" in results else {}
+    return Table(found, layout, _advice(found, about))
 
 
 def points(dataset: xr.Dataset) -> pd.DataFrame:
@@ -78,6 +81,8 @@ def points(dataset: xr.Dataset) -> pd.DataFrame:
     if is_in_temperature(dataset) and "beta" in dataset.dims:
         dataset = dataset.sortby("beta", ascending=False)
     found = rows(dataset)
+    if along_bins := _along_bins(dataset):  # leave out the padding, but keep a row for each point
+        found = found[found[along_bins[0]].notna() | (found["bin"] == 0)]
     return found[found.status != "not_requested"] if "status" in found else found
 
 
@@ -86,10 +91,17 @@ def shown_axes(dataset: xr.Dataset) -> dict[str, str]:
     dims = max((variable.dims for variable in dataset.data_vars.values()), key=len)
     chosen = [name for name, coordinate in dataset.coords.items() if not coordinate.dims]
     names = [str(name) for name in (*dims, *chosen) if name != "temperature"]
+    if along_bins := _along_bins(dataset):
+        names = [name for name in names if name != "bin"] + along_bins
     if is_in_temperature(dataset) and "temperature" in dataset.coords:
         heading = "temperature" if "T" in dataset else "T"
         return dict((heading, "temperature") if name == "beta" else (name, name) for name in names)
     return {name: name for name in names}
+
+
+def _along_bins(dataset: xr.Dataset) -> list[str]:
+    """The coordinates of a histogram's bins: their centres and widths."""
+    return [str(n) for n, along in dataset.coords.items() if "bin" in along.dims and n != "bin"]
 
 
 def _layout(

@@ -51,10 +51,11 @@ def histogram(
         raise InputError(f"there is no histogram to show. {found[0].advice.item()}".strip())
     ax, names = style.axes(ax), [study.named(at) for at in wanted.points]
     shared = {n: value for n, value in names[0].items() if all(at[n] == value for at in names)}
+    left_out = {*shared, "beta", "T"} if wanted.title else shared  # the title says where
     for one, at, colour in zip(found, names, style.shades(len(found)), strict=True):
         if one.density.notnull().any():
             centres = one[f"{name}_centre" if f"{name}_centre" in one.coords else name]
-            label = style.entry({n: value for n, value in at.items() if n not in shared})
+            label = style.entry({n: value for n, value in at.items() if n not in left_out})
             grid.band(ax, centres, one.density, one.density_err.fillna(0), colour, label)
     ax.set(xlabel=study.observable_label(name), ylabel="probability density", ylim=0)
     ax.set_title(", ".join(filter(None, [wanted.title, style.entry(shared)])), fontsize="medium")
