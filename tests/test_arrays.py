@@ -69,6 +69,7 @@ def test_a_point_that_cannot_be_trusted_has_no_arrays(run):
 def test_they_extend_bit_for_bit_in_bounded_storage(run):
     model, sizes = {"name": SQUARES, "L": 200}, []
     run(model, {"seeds": 1}, "whole.zarr", sweeps=4001)
+    run(model, {"seeds": 1}, "s.zarr", sweeps=300)  # so that every size includes two checkpoints
     for sweeps in 500, 1003, 4001:
         run(model, {"seeds": 1}, "s.zarr", sweeps=sweeps, checkpoint_seconds=0.01)
         sizes.append(sum(p.stat().st_size for p in Path("s.zarr").rglob("*") if p.is_file()))
