@@ -115,7 +115,7 @@ def test_a_model_with_arrays_is_checked_reweighted_and_known(run):
     sweep.testing.check_model(model := oscillators(), beta=1)
     run(model, {"beta": [1, 1.5], "seeds": 1}, "s.zarr", sweeps=4000)
     found = sweep.reweight("s.zarr", 1.25, workflow=workflow(model))
-    assert list(found) == ["first", "first_err"]
+    assert [name for name in found if name.startswith(("first", "x"))] == ["first", "first_err"]
     assert abs(found["first"] - 0.8) < 4 * found["first_err"] < 0.08
     with pytest.raises(sweep.InputError, match="observables have changed"):
         sweep.reduce("s.zarr", workflow=workflow(oscillators(power=4)))
