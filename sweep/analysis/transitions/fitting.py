@@ -9,8 +9,9 @@ from sweep.analysis.transitions.findings import FEWEST_SIZES, Finding, Sizes, Va
 from sweep.statistics.extrapolation import Fit
 from sweep.statistics.scaling import error
 
-_STEPS = 12  # Newton's method needs about three
-_CONVERGED = 0.05  # a step, over the error
+_STEPS = 16
+_FULL_STEPS = 3  # Newton's method needs about so many; noisy curves then make it swing
+_CONVERGED = 0.1  # a step, over the error
 _GOOD_FIT = 0.01  # the least chance of a χ² that is accepted
 
 
@@ -39,7 +40,7 @@ def converge(
     step: Callable[[Sequence[float], float], Fit],
 ) -> Solution:
     """Repeat `step(sizes, beta)`, on those of the `wanted` sizes whose data `reaches(L, beta)`."""
-    for _ in range(_STEPS):
+    for count in range(_STEPS):
         sizes = [L for L in wanted if reaches(L, beta)]
         if len(sizes) < FEWEST_SIZES:
             lacking = given.label([L for L in wanted if L not in sizes])
@@ -50,7 +51,8 @@ def converge(
         found = Solution(sizes, step(sizes, beta), beta)
         if abs(found.beta.value - beta) < _CONVERGED * found.beta.error:
             return found
-        beta, wanted = found.beta.value, sizes
+        beta = found.beta.value if count < _FULL_STEPS else (beta + found.beta.value) / 2
+        wanted = sizes
     raise NoFit("The fit does not settle on one beta: run longer, or add larger sizes.")
 
 
