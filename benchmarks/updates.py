@@ -1,5 +1,7 @@
 """Every other update on one core, beside the peers that have it. All measure after every sweep."""
 
+import sys
+
 import numba
 import numpy as np
 
@@ -10,11 +12,7 @@ from sweep.models.bundle import Chain
 
 UPDATES = ["metropolis", "random-site", "wolff", "swendsen-wang"]
 MAGNETS = {"potts": {"beta": 1.0, "q": 3}, "xy": {"beta": 1.1}, "heisenberg": {"beta": 1.5}}
-CRITICAL = [
-    ("square", 64, 4),
-    ("square", 256, 12),
-    ("cubic", 32, 8),
-]  # with seconds for each update
+CRITICAL = [("square", 64, 2), ("square", 256, 8), ("cubic", 32, 4)]  # with seconds for each update
 
 
 def random_site_rows():
@@ -112,12 +110,15 @@ def effective_rows(lattice, L, seconds):
 
 
 def main():
+    """With the argument ``effective``, only the effective samples."""
+    for lattice, L, seconds in CRITICAL:
+        show(f"Effective samples of m² at β_c, {lattice} {L}", effective_rows(lattice, L, seconds))
+    if sys.argv[1:] == ["effective"]:
+        return
     show("Ising at random sites, ns per attempt", random_site_rows())
     show("Other magnets on the square lattice, ns per site and sweep", magnet_rows())
     show("Other models", other_rows())
     show("A numba model of one's own, µs per sweep", own_model_rows())
-    for lattice, L, seconds in CRITICAL:
-        show(f"Effective samples of m² at β_c, {lattice} {L}", effective_rows(lattice, L, seconds))
 
 
 if __name__ == "__main__":
