@@ -1,4 +1,4 @@
-"""Tests. Those under services/ need what .ci/run starts."""
+"""Tests. Those under services/ need what .ci/services starts."""
 
 import os
 

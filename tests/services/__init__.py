@@ -1,1 +1,1 @@
-"""Tests against a real Slurm, S3 server and MPI."""
+"""Tests against real queues, servers and networks. `.ci/services` starts them."""

@@ -1,23 +1,24 @@
-"""A store in a real S3 server, on loopback."""
+"""A store in a real S3 server, and in Azurite, on loopback."""
 
+import base64
 import os
-import secrets
 
+import psutil
 import pytest
 
 import sweep
-from benchmarks.faults import kill_and_rerun
 from sweep.store.files import files_at
-from tests.helpers import assert_same_study, command, ising_workflow, running, sweeps_done, wait_for
+from tests.helpers import assert_same_study, command, ising_workflow
+from tests.services.helpers import kill_with_children
 
 pytestmark = pytest.mark.services
 
+SECRETS = {"s3": "AWS_SECRET_ACCESS_KEY", "az": "AZURE_STORAGE_ACCOUNT_KEY"}
 
-@pytest.fixture
-def url():
-    assert os.environ["AWS_ENDPOINT_URL"].startswith("http://127.0.0.1:")
-    assert os.environ["AWS_ACCESS_KEY_ID"] == "dummy"
-    return f"s3://sweep/{secrets.token_hex(4)}/study.zarr"
+
+@pytest.fixture(params=SECRETS)
+def url(request, new_url):
+    return new_url(request.param)
 
 
 def test_run_extend_repair_and_read(url):
@@ -32,31 +33,33 @@ def test_run_extend_repair_and_read(url):
     logs += [command(name, url, check=True) for name in ("status", "results", "reduce", "report")]
     assert_same_study(url, "local.zarr")
 
-    secret = os.environ["AWS_SECRET_ACCESS_KEY"]
+    secret = os.environ[SECRETS[url[:2]]]
     assert not any(secret in log.stdout + log.stderr for log in logs)
     assert not any(secret.encode() in files.get(key) for key in files.walk(""))
 
 
-def test_kills(url):
-    path = ising_workflow(4e6, 32, more="measure_every = 100\ncheckpoint_seconds = 0.1")
-    assert len(list(kill_and_rerun(path, url, ["all", "worker"], 1))) == 2
-    command("run", path, check=True)
-    assert_same_study(url, "study.zarr")
-
-
-def test_a_busy_store_is_refused(url):
-    path = ising_workflow(1e11, more="measure_every = 1000\ncheckpoint_seconds = 0.5")
-    with running("run", path, "--store", url, "--workers", 1):
-        wait_for(lambda: sweeps_done(url))
-        assert "is busy" in command("run", path, "--store", url).stderr
+def test_a_busy_store_is_refused_and_a_killed_run_goes_on(url, study):
+    study.store = url
+    with study.running("--workers", 1) as process:
+        study.wait_for_progress()
+        assert "is busy" in command("run", "study.toml", "--store", url).stderr
+        kill_with_children(process.pid)
+    with study.running("--workers", 1) as process:
+        study.wait_for_progress()
+        for worker in psutil.Process(process.pid).children():
+            kill_with_children(worker.pid)
+        study.finish()
+    study.assert_as_if_undisturbed()
 
 
 def test_wrong_credentials_give_a_short_message_without_them(url):
-    wrong = {"AWS_ACCESS_KEY_ID": "dummy-wrong", "AWS_SECRET_ACCESS_KEY": "dummy-wrong"}
+    secret = base64.b64encode(b"dummy-wrong").decode()
+    wrong = {"AWS_ACCESS_KEY_ID": "dummy-wrong", SECRETS[url[:2]]: secret}
     done = command("run", ising_workflow(100), "--store", url, env=os.environ | wrong)
     assert done.returncode == 1
     assert "credentials" in done.stderr
     assert "dummy" not in done.stderr
+    assert secret not in done.stderr
     assert len(done.stderr.splitlines()) == 1
 
 
