@@ -176,3 +176,22 @@ def test_unfinished_work_is_copied_and_hides_no_finished_result(run):
     found = sweep.merge(["a.zarr", "b.zarr"], "m.zarr")
     assert (found.beta.item(), found.sweeps.item()) == (0.3, done)
     assert run(ISING, grid | {"beta": 0.4}, "m.zarr", sweeps=1).sweeps > 1
+
+
+def test_points_are_known_by_name_when_a_model_has_reordered_its_parameters(run):
+    def study(store, parameters, seed):
+        source = OWN.replace('{"k": int}', parameters).replace("p.k", "10 * p.k + p.j")
+        name, grid = write(f"{store}{seed}.py", source) + ":model", {"k": [1, 2], "j": [1, 2]}
+        run(name, grid | {"seed": seed}, store, accept_code_change=True, sweeps=100)
+        return {"model": name, "grid": grid, "run": {"sweeps": 100}}
+
+    study("a", '{"k": int, "j": int}', seed=0)
+    study("b", '{"j": int, "k": int}', seed=1)
+    workflow = study("a", '{"j": int, "k": int}', seed=1)
+    sweep.drop("a", k=1, j=2, yes=True)
+    status = sweep.open_results("a").status
+    assert (status == "not_requested").values.tolist() == [[False, True], [False, False]]
+    assert (status != "incomplete").all()
+    sweep.merge("b", "a", workflow=workflow)
+    merged, source = (sweep.open_series(store).x.sel(seed=1) for store in "ab")
+    xr.testing.assert_equal(merged, source.transpose(*merged.dims))

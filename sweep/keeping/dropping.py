@@ -107,7 +107,7 @@ def _with_final_results(store: Store, points: Sequence[Point]) -> list[Point]:
 
 def _without(manifest: Manifest, points: Sequence[Point]) -> Manifest:
     """The manifest of a store that never had these points, but for their empty places."""
-    gone = {point.coordinates for point in points}
+    gone = [point.along for point in points]
     runs = [split(run, gone)[1] for run in manifest.runs]
     if not any(runs):
         raise InputError("that would leave no point; to drop them all, delete the store itself")

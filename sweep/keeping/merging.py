@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from sweep.store.copying import copy_chain, copy_record
 from sweep.store.files import files_at
 from sweep.store.identities import Point
 from sweep.store.manifest import Manifest
-from sweep.store.requests import Request, Values, split
+from sweep.store.requests import Request, Value, split
 from sweep.store.store import Store
 from sweep.study.publisher import Publisher
 from sweep.study.reduction import code_version
@@ -69,10 +69,10 @@ def merge(
         publisher = Publisher(claim.files, before, manifest)
         merged, whole = publisher.store, publisher.store.under(manifest.whole)
         checkpoints, outdated = merged.checkpoints().survey(), []
-        for at, choice in chosen.items():
-            _copy_chains(choice, whole, checkpoints, _rungs(whole.manifest, at))
+        for choice in chosen:
+            _copy_chains(choice, whole, checkpoints, _rungs(whole.manifest, choice))
             if choice.finished:
-                rungs = _rungs(manifest, at)
+                rungs = _rungs(manifest, choice)
                 if not _take_results(choice, publisher, checkpoints, rungs, code_version(model)):
                     outdated.append(rungs[0].key)
         publisher.save()
@@ -97,20 +97,20 @@ def _open_sources(sources: Any, target: Any) -> list[Store]:
     return [Store.open(location) for location in locations]
 
 
-def _rungs(manifest: Manifest, at: Values) -> tuple[Point, ...]:
-    return manifest.rungs(manifest.point(manifest.key(dict(zip(manifest.axes, at, strict=True)))))
+def _rungs(manifest: Manifest, choice: Choice) -> tuple[Point, ...]:
+    return manifest.rungs(manifest.point(manifest.key(choice.along)))
 
 
 def _with_requests(
-    manifest: Manifest, stores: Sequence[Store], chosen: Mapping[Values, Choice]
+    manifest: Manifest, stores: Sequence[Store], chosen: Sequence[Choice]
 ) -> Manifest:
     """All the stores' runs. At each point those of a store that has finished it come last.
 
     They lose their precision, which was judged from other chains than there are now.
     """
-    finished: dict[str, set[Values]] = defaultdict(set)
-    for share in filter(None, (choice.finished for choice in chosen.values())):
-        finished[share.store.files.location] |= {rung.coordinates for rung in share.rungs}
+    finished: dict[str, list[dict[str, Value]]] = defaultdict(list)
+    for share in filter(None, (choice.finished for choice in chosen)):
+        finished[share.store.files.location] += [rung.along for rung in share.rungs]
     first, last = list[list[Request]](), list[list[Request]]()
     for store in reversed(stores):
         for run in store.manifest.runs:
@@ -125,15 +125,13 @@ def _last_of_each(entries: list[Any]) -> list[Any]:
     return list({repr(entry): entry for entry in reversed(entries)}.values())[::-1]
 
 
-def _with_choices(
-    manifest: Manifest, target: Store | None, chosen: Mapping[Values, Choice]
-) -> Manifest:
+def _with_choices(manifest: Manifest, target: Store | None, chosen: Sequence[Choice]) -> Manifest:
     """With room for the longest chain, and with the points that come without series."""
     freed, longest = set(target.manifest.freed if target else ()), manifest.samples
-    for at, choice in chosen.items():
+    for choice in chosen:
         longest = max([longest, *(share.lengths[m] for m, share in choice.chains.items())])
         if choice.freed:
-            freed |= {rung.identity for rung in _rungs(manifest.whole, at)}
+            freed |= {rung.identity for rung in _rungs(manifest.whole, choice)}
     return replace(manifest, freed=sorted(freed), samples=longest)
 
 

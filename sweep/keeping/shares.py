@@ -8,7 +8,7 @@ from sweep.errors import DamageError, InputError
 from sweep.store.checkpoints import Checkpoints
 from sweep.store.identities import ChainName, Point
 from sweep.store.records import Record
-from sweep.store.requests import Member, Values
+from sweep.store.requests import Member, Value
 from sweep.store.store import Store
 
 
@@ -36,18 +36,19 @@ class Share:
 class Choice:
     """How a point or ladder is merged."""
 
+    along: dict[str, Value]  # of its hottest rung
     chains: dict[Member, Share]  # where each is longest
     finished: Share | None  # whose request and results stand, until they are reduced again
     freed: bool
 
 
-def choices(target: Store | None, sources: Iterable[Store]) -> dict[Values, Choice]:
-    """By hottest rung, for each point or ladder that a source has."""
+def choices(target: Store | None, sources: Iterable[Store]) -> list[Choice]:
+    """For each point or ladder that a source has. The stores' axes may come in any order."""
     shares = defaultdict(list)
     for store in *filter(None, [target]), *sources:
         for share in _shares(store, store is target):
-            shares[share.rungs[0].coordinates].append(share)
-    return {at: _choose(found) for at, found in shares.items() if not found[-1].is_target}
+            shares[frozenset(share.rungs[0].along.items())].append(share)
+    return [_choose(found) for found in shares.values() if not found[-1].is_target]
 
 
 def chains_of(store: Store, rungs: Sequence[Point], member: Member) -> list[ChainName]:
@@ -82,7 +83,7 @@ def _choose(shares: Sequence[Share]) -> Choice:
     finished = max((share for share in usable if share.reduced), key=_rank, default=None)
     if finished and not freed and not _covers(_lengths(chains), finished.reduced):
         raise DamageError(f"{finished.store.files.location}: at {point}: a checkpoint is missing")
-    return Choice(chains, finished, freed)
+    return Choice(point.along, chains, finished, freed)
 
 
 def _must_be_freed(shares: Sequence[Share]) -> bool:

@@ -1,9 +1,10 @@
 """What a workflow asks for, as plain data that a store can keep."""
 
+import functools
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -50,12 +51,20 @@ class Request:
         return math.prod(map(len, self.grid.values())) * len(self.seeds) * len(self.starts)
 
 
-def split(requests: Iterable[Request], points: Set[Values]) -> tuple[list[Request], list[Request]]:
+def split(
+    requests: Iterable[Request], points: Collection[Mapping[str, Value]]
+) -> tuple[list[Request], list[Request]]:
     """What these requests ask at some points, and what they ask at all others."""
+
+    @functools.cache
+    def in_order(*axes: str) -> set[Values]:
+        """A user may have reordered the model's parameters between two requests."""
+        return {tuple(along[name] for name in axes) for along in points}
+
     inside, outside = list[Request](), list[Request]()
     for request in requests:
-        asked = set(itertools.product(*request.grid.values()))
-        for side, share in (inside, asked & points), (outside, asked - points):
+        asked, chosen = set(itertools.product(*request.grid.values())), in_order(*request.grid)
+        for side, share in (inside, asked & chosen), (outside, asked - chosen):
             grids = (dict(zip(request.grid, box, strict=True)) for box in _boxes(share))
             side += [request] if share == asked else [replace(request, grid=g) for g in grids]
     return inside, outside

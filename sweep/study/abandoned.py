@@ -32,7 +32,7 @@ def without_abandoned(store: Store) -> Manifest:
         unfinished = (key for key in asked.keys() - decided if is_unfinished(key, asked[key]))
         gone = {rung for key in unfinished for rung in manifest.rungs(manifest.point(key))}
         decided |= asked.keys() - {point.key for point in gone}
-        withdrawn, earlier[k] = split(run, {point.coordinates for point in gone})
+        withdrawn, earlier[k] = split(run, [point.along for point in gone])
         aside += withdrawn
     return manifest.with_runs([*earlier, last], aside)
 
@@ -40,7 +40,7 @@ def without_abandoned(store: Store) -> Manifest:
 def aside_note(before: Manifest, after: Manifest) -> str:
     """What to tell of the requests that have just been set aside; "" if there are none."""
     new = after.aside[len(before.aside) :]
-    if not (count := len({tuple(along.values()) for r in new for along in r.points()})):
+    if not (count := len({frozenset(along.items()) for r in new for along in r.points()})):
         return ""
     return (
         f"Setting aside what an earlier run left unfinished at {count:,} point{'s' * (count > 1)}. "
