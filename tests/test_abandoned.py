@@ -62,3 +62,12 @@ def test_a_point_that_lacks_only_its_record_is_reduced_by_the_next_run(run):
     for store in "s.zarr", "clean.zarr":
         run(MODEL, ONE_CHAIN | {"beta": 0.3}, store, sweeps=500)
     assert_same_study("s.zarr", "clean.zarr")
+
+
+def test_a_ladder_keeps_its_results_when_a_finer_precision_is_abandoned(run):
+    grid, lengths = {"beta": [0.3, 0.4], "L": 4, "seeds": 1}, {"tempering": True, "max_sweeps": 1e9}
+    before = run("ising", grid, "s.zarr", precision={"energy": 0.05}, **lengths)
+    with interrupted_after(2):  # both ladders are checked, and the first step is stored
+        run("ising", grid, "s.zarr", precision={"energy": 1e-7}, checkpoint_seconds=0.01, **lengths)
+    run("ising", grid | {"L": 6}, "s.zarr", sweeps=10, tempering=True)
+    xr.testing.assert_identical(sweep.open_results("s.zarr").sel(L=[4]), before)

@@ -156,4 +156,11 @@ class CoupledRun(PointRun):
         self._take_step(going)
         states = ({k: v for k, v in vars(c).items() if k != "request"} for c in self._climbers)
         steps = ({"goal": self.request.goal, "climber": state} for state in states)
-        return [replace(record, step=step) for record, step in zip(records, steps, strict=True)]
+        return list(map(self._on_the_way, records, self._earlier, steps))
+
+    def _on_the_way(self, record: Record, earlier: Record | None, step: dict[str, Any]) -> Record:
+        """It still answers the goal of the record that it replaces, should this run be given up."""
+        goal = self.request.goal
+        if earlier and earlier.goal != goal and record.realizations >= earlier.realizations:
+            record = replace(record, goal=earlier.goal, remark=earlier.remark)
+        return replace(record, step=step)
