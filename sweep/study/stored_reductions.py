@@ -1,6 +1,7 @@
 """Reducing points from whatever samples the store has, without running any chain."""
 
 import itertools
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,7 @@ from sweep.store.identities import Key
 from sweep.store.records import Recipe, Record
 from sweep.store.requests import BLOCK
 from sweep.store.store import Store
-from sweep.study.coupled_reduction import Reduction, records_of, reduction
+from sweep.study.coupled_reduction import ReduceDisorder, Reduction, records_of, reduction
 from sweep.study.publisher import Publisher
 from sweep.study.reduction import code_version
 
@@ -25,6 +26,7 @@ def reductions(
 ) -> dict[tuple[Key, ...], Reduction]:
     """The jobs, by the points that they reduce. `options` replace parts of the recipe."""
     manifest, code, jobs = store.manifest, code_version(model), {}
+    uneven = []
     for point in map(manifest.point, points):
         rungs, request = manifest.rungs(point), manifest.requested[point.key]
         if point != rungs[0] or point.freed:
@@ -34,9 +36,24 @@ def reductions(
         count = max(request.realizations, record.realizations if record else 0)
         if lengths and (not count or (0, BLOCK) in lengths):
             recipe = Recipe(request.discard, None, code)._replace(**options)
-            keys = tuple(rung.key for rung in rungs)
-            jobs[keys] = reduction(manifest, point, lengths, recipe, count)
+            job = reduction(manifest, point, lengths, recipe, count)
+            if record and record.answers(request) and _loses_realizations(job, record):
+                uneven += rungs
+            else:
+                jobs[tuple(rung.key for rung in rungs)] = job
+    if uneven:
+        warnings.warn(
+            f"the results at {uneven[0]}{f' and {len(uneven) - 1:,} more' * (len(uneven) > 1)} "
+            "stay as they are: a run that was given up has lengthened only some realizations; "
+            "run the workflow again to bring the others level",
+            stacklevel=2,
+        )
     return jobs
+
+
+def _loses_realizations(job: Reduction, record: Record) -> bool:
+    """A block's sums cannot be had again for a shorter length, so that record is irreplaceable."""
+    return isinstance(job, ReduceDisorder) and job.realizations < record.realizations
 
 
 def by_point(outcomes: Mapping[tuple[Key, ...], Any]) -> dict[Key, Record]:
