@@ -147,7 +147,7 @@ def _description(store: Store, points: Sequence[Point], series: bool) -> str:
     count = f"{len(points):,} of the {len(store.manifest.requested):,} points"
     what = f"the series at {count}" if series else f"the samples and results at {count}"
     lines, checkpoints = [f"This deletes {what} of {store.files.location}:"], store.checkpoints()
-    for point in sorted(points, key=lambda point: point.coordinates)[:_MOST_LISTED]:
+    for point in sorted(points, key=lambda point: [*point.along.values()])[:_MOST_LISTED]:
         sweeps = point.every * max(store.lengths(point, checkpoints).values(), default=0)
         lines.append(
             f"  {_as_typed(store.manifest, point)}: {store.status(point.key)}, {sweeps:,} sweeps"

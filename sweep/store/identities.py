@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sweep.store.requests import Member, Values
+from sweep.store.requests import Member
 from sweep.text import label
 
 #: Positions along the point axes.
@@ -40,10 +40,6 @@ class Point:
     company: Company = field(compare=False)
     varied: dict[str, Any] = field(compare=False)  # `along`, and any update of its size's own
     freed: bool = field(compare=False)  # its series were dropped, so its record is final
-
-    @property
-    def coordinates(self) -> Values:
-        return tuple(self.along.values())
 
     def __str__(self) -> str:
         return label(self.along)
