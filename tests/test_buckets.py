@@ -109,6 +109,9 @@ def test_a_slow_request_gets_more_time(s3, monkeypatch):
     [
         ((403, "AccessDenied"), "AccessDenied; check the bucket"),
         ((404, "NoSuchBucket"), "NoSuchBucket; check the bucket"),
+        ((400, "ExpiredToken"), "the credentials have expired"),
+        ((507, "XMinioStorageFull"), "XMinioStorageFull"),
+        ((501, "NotImplemented"), "NotImplemented"),
         ((301, "PermanentRedirect"), "another region; set AWS_REGION"),
         ((400, "AuthorizationHeaderMalformed"), "another region; set AWS_REGION"),
     ],
@@ -152,8 +155,10 @@ def test_a_profile_gives_the_credentials_and_the_region(s3, monkeypatch):
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
     monkeypatch.setattr(retrying, "BRIEF_PATIENCE", 0)
     monkeypatch.setenv("AWS_PROFILE", "mistyped")
-    with pytest.raises(UnavailableError, match=r"no AWS credentials \(ProfileNotFound\)"):
-        s3.files.get("key")
+    monkeypatch.setattr(retrying, "PATIENCE", 0.5)
+    for files in s3.files, s3.run:  # a driver's and a worker's
+        with pytest.raises(UnavailableError, match=r"credentials \(ProfileNotFound\).* 0\.0 s"):
+            files.get("key")
     monkeypatch.setenv("AWS_PROFILE", "lab")
     assert s3.files.get("key") is None
     assert "Credential=dummy-lab/" in s3.signatures[0]

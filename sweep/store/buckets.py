@@ -23,7 +23,8 @@ _CLIENT_OPTIONS = (
     *("allow_http", "allow_invalid_certificates", "connect_timeout"),
     *("proxy_url", "proxy_ca_certificate", "proxy_excludes"),
 )
-_PASSING_REPLIES = re.compile(r"408|429|5\d\d|RequestTimeout|OperationAborted|ExpiredToken")
+# Of the server's faults, 501 is a request that it does not know, and 507 is a full disk.
+_PASSING_REPLIES = re.compile(r"408|429|(?!501|507)5\d\d|RequestTimeout|OperationAborted")
 _ADVICE = "check the bucket, endpoint and credentials"
 
 _answered: set[str] = set()  # the locations that this process has reached
@@ -95,10 +96,11 @@ class Bucket:
             _answered.add(self.location)
             return found
 
-        # Silence at the first contact is more often a mistyped endpoint than an outage.
-        is_new = self.gate == Bucket.gate and self.location not in _answered
         limits = list(_REQUEST_SECONDS)
-        return patiently(self.location, attempt, briefly=is_new)
+        if is_new := self.location not in _answered:  # a worker may have been given no credentials
+            patiently(self.location, lambda: _connect(self.location, limits[0]), briefly=True)
+        # Unless a run has opened a gate there, silence is more often a mistyped endpoint.
+        return patiently(self.location, attempt, briefly=is_new and self.gate == Bucket.gate)
 
 
 class _BucketError(OSError):
@@ -132,6 +134,9 @@ def _fault(error: Exception, location: str) -> OSError:
         number, reason = errno.EINVAL, "the bucket is in another region; set AWS_REGION"
     elif "BadScheme" in text:
         number, reason = errno.EINVAL, "the endpoint is not https; set AWS_ALLOW_HTTP or its like"
+    elif "ExpiredToken" in replies:  # boto3 renews them, but nothing renews the environment
+        number = errno.EACCES if "AWS_ACCESS_KEY_ID" in os.environ else errno.EAGAIN
+        reason = "the credentials have expired"
     elif any(map(_PASSING_REPLIES.match, replies)):
         number, reason = errno.EAGAIN, replies[0]
     elif replies:
