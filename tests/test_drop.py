@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 
 import sweep
+from sweep.text import size_in_bytes
 from tests.helpers import ROOT, assert_same_study, modified, write
 from tests.kills import killed_at_each_write
 
@@ -37,7 +38,10 @@ def stored(store):
 def test_a_dropped_point_leaves_no_trace_and_does_not_come_back(study, cli):
     study("clean.zarr")
     shutil.copytree("s.zarr", "backup.zarr")
+    sizes = {path: path.stat().st_size for path in stored("s.zarr")}
     shown = cli("drop", "s.zarr", "beta=0.044", "--yes")
+    freed = sum(size for path, size in sizes.items() if not path.exists())
+    assert f"frees at least {size_in_bytes(freed)}." in shown.stderr
     assert shown.returncode == 0
     assert "2 of the 6 points" in shown.stderr
     assert "beta=0.044, L=6: ok, 20,000 sweeps" in shown.stderr

@@ -17,7 +17,7 @@ from sweep.store.identities import Point
 from sweep.store.manifest import Manifest, family, update_of
 from sweep.store.requests import size_key, split
 from sweep.store.store import Store
-from sweep.text import label, plain_value
+from sweep.text import label, plain_value, size_in_bytes
 
 _MOST_LISTED = 20  # points in the question
 
@@ -154,6 +154,8 @@ def _description(store: Store, points: Sequence[Point], series: bool) -> str:
         )
     if len(points) > _MOST_LISTED:
         lines.append(f"  ... and {len(points) - _MOST_LISTED:,} more")
+    freed = size_in_bytes(removal.least_freed(store, points, series))
+    lines.append(f"That frees at least {freed}.")
     if series:
         lines.append(
             "Their results and configurations stay. They can no longer be extended, reduced "

@@ -5,7 +5,7 @@ ended, or was taken over, or the store was deleted, none of its tasks can write 
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 from urllib.parse import unquote, urlsplit
 
@@ -40,6 +40,9 @@ class Files(Protocol):
 
     def walk(self, prefix: str) -> Iterator[str]:
         """Every key under a prefix."""
+
+    def size(self, prefix: str, counts: Callable[[str], bool]) -> int:
+        """The bytes of the keys under a prefix that `counts` is true for."""
 
     def through(self, gate: str) -> "Files":
         """The same files, for writing. Without the gate, a change raises `ExpelledError`."""

@@ -8,6 +8,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from sweep.errors import ExpelledError, InputError, UnwritableError
@@ -55,6 +56,10 @@ class Folder:
             for name, is_folder in self._entries(prefix).items():
                 key = f"{prefix}/{name}" if prefix else name
                 yield from self.walk(key) if is_folder else [key]
+
+    def size(self, prefix: str, counts: Callable[[str], bool]) -> int:
+        keys = filter(counts, self.walk(prefix))
+        return sum(patiently(self.location, partial(_size, f"{self.location}/{k}")) for k in keys)
 
     def through(self, gate: str) -> "Folder":
         return replace(self, gate=gate)
@@ -143,6 +148,12 @@ def _read(path: str) -> bytes | None:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def _size(path: str) -> int:
+    with contextlib.suppress(FileNotFoundError):
+        return os.path.getsize(path)
+    return 0
 
 
 def _write(path: str, content: bytes, durable: bool) -> None:
