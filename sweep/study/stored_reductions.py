@@ -8,7 +8,7 @@ from typing import Any
 
 from sweep.models.protocol import Model
 from sweep.store.checkpoints import Checkpoints
-from sweep.store.identities import Key
+from sweep.store.identities import Key, Point
 from sweep.store.records import Recipe, Record
 from sweep.store.requests import BLOCK
 from sweep.store.store import Store
@@ -26,7 +26,7 @@ def reductions(
 ) -> dict[tuple[Key, ...], Reduction]:
     """The jobs, by the points that they reduce. `options` replace parts of the recipe."""
     manifest, code, jobs = store.manifest, code_version(model), {}
-    uneven = []
+    uneven = list[Point]()
     for point in map(manifest.point, points):
         rungs, request = manifest.rungs(point), manifest.requested[point.key]
         if point != rungs[0] or point.freed:
