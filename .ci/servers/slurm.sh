@@ -37,7 +37,6 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=2
 SlurmdParameters=config_overrides
 ReturnToService=2
-KillWait=5
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=16 RealMemory=32000
 PartitionName=debug Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 E

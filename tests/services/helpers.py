@@ -78,7 +78,7 @@ def small_queue(name, changes=(), jobs=1, cores=1):
         "jobs = 4": f"jobs = {jobs}",
         "cores = 16": f"cores = {cores}",
         "16 GB": f"{2 * cores} GB",
-        '# interface = "ib0"': 'interface = "lo"\ndeath_timeout = 30',
+        '# interface = "ib0"': 'interface = "lo"',
     }
     return shipped(name, small | dict(changes))
 

@@ -18,7 +18,7 @@ def test_chains_outlive_cancelled_jobs(study, cores, cancelled):
     with study.running("--cluster", file):
         for _ in range(cancelled):
             study.wait_for_progress()
-            (job,) = slurm_jobs(states="RUNNING")
+            (job,) = study.wait_for(lambda: slurm_jobs(states="RUNNING"))
             keys = list(Path().glob(".dask-jobqueue*"))
             assert {key.stat().st_mode & 0o777 for key in keys} == {0o600}
             assert "tls://127.0.0.1" in output("scontrol", "write", "batch_script", job, "-")
