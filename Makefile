@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-SPEED = kernels lanes crystals updates command glass arrays features scale planning
+SPEED = kernels lanes crystals updates command glass arrays features scale crowd planning
 EVIDENCE = calibration glass_calibration series precision transitions critical faults validation entropy
 
 unexport PYTHONDONTWRITEBYTECODE  # or every process of the tests compiles the source again
