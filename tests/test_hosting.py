@@ -50,7 +50,7 @@ def test_workers_have_left_before_the_scheduler_closes():
 
 
 @pytest.mark.parametrize("when", ["listening", "stopped"])
-def test_a_handshake_that_breaks_off_prints_no_traceback(caplog, when):
+def test_a_handshake_that_breaks_off_prints_no_traceback(caplog, monkeypatch, when):
     async def knock():
         keys = distributed.Security.temporary().get_listen_args("scheduler")
         listener = await listen("tls://127.0.0.1:0", lambda _: None, **keys)
@@ -64,7 +64,11 @@ def test_a_handshake_that_breaks_off_prints_no_traceback(caplog, when):
         await asyncio.sleep(0.01)  # the turn of the loop in which it is logged
         listener.stop()
 
+    # Whether this logger's records reach caplog by themselves depends on the versions installed.
+    logger = logging.getLogger("tornado.application")
+    monkeypatch.setattr(logger, "handlers", [caplog.handler])
+    monkeypatch.setattr(logger, "propagate", False)
     prepare_to_host()
     asyncio.run(knock())
-    logging.getLogger("tornado.application").error("other", exc_info=ValueError("news"))
+    logger.error("other", exc_info=ValueError("news"))
     assert [str(record.exc_info[1]) for record in caplog.records if record.exc_info] == ["news"]
