@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import sweep
-from tests.helpers import assert_same_study, interrupted_after
+from tests.helpers import assert_same_study, interrupted_after, modified
 
 MODEL = {"name": "ising", "L": 4}
 ONE_CHAIN = {"beta": 0.2, "seeds": 1, "start": "hot"}
@@ -83,3 +83,12 @@ def test_an_average_outlives_reducing_after_its_extension_is_abandoned(run):
     run(model, {"beta": 0.4, "realizations": 2}, "s.zarr", sweeps=100)
     with pytest.warns(UserWarning, match=r"results at beta=0\.3 stay as they are"):
         xr.testing.assert_identical(sweep.reduce("s.zarr").sel(beta=[0.3]), before)
+
+
+def test_a_plan_counts_the_samples_that_are_set_aside(run):
+    abandon(run, ONE_CHAIN, sweeps=1e9)
+    files = [*modified("s.zarr", "series/*/c.*.*.*"), *modified("s.zarr", "_sweep/c*/*/[0-9]*")]
+    other = {"model": MODEL, "grid": ONE_CHAIN | {"beta": 0.3}, "run": {"sweeps": 1}}
+    old, new = (sweep.plan(other, store) for store in ("s.zarr", "new.zarr"))
+    assert old.store_files - new.store_files == pytest.approx(len(files), abs=1)
+    assert old.store_bytes - new.store_bytes > 0.9 * sum(path.stat().st_size for path in files) > 0

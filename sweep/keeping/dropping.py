@@ -154,7 +154,7 @@ def _description(store: Store, points: Sequence[Point], series: bool) -> str:
         )
     if len(points) > _MOST_LISTED:
         lines.append(f"  ... and {len(points) - _MOST_LISTED:,} more")
-    freed = size_in_bytes(removal.least_freed(store, points, series))
+    freed = size_in_bytes(sum(removal.file_sizes(store, points, series)))
     lines.append(f"That frees at least {freed}.")
     if series:
         lines.append(

@@ -55,10 +55,10 @@ class Bucket:
         return [key.rpartition("/")[2] for key in keys]
 
     def walk(self, prefix: str) -> Iterator[str]:
-        return iter(self._sizes(prefix))
+        return iter(self._listing(prefix))
 
-    def size(self, prefix: str, counts: Callable[[str], bool]) -> int:
-        return sum(size for key, size in self._sizes(prefix).items() if counts(key))
+    def sizes(self, prefix: str, counts: Callable[[str], bool]) -> list[int]:
+        return [size for key, size in self._listing(prefix).items() if counts(key)]
 
     def through(self, gate: str) -> "Bucket":
         return replace(self, gate=gate)
@@ -73,7 +73,7 @@ class Bucket:
     def close_gate(self, gate: str) -> None:
         self._change(lambda store: _delete(store, f"{GATES}/{gate}"), gated=False)
 
-    def _sizes(self, prefix: str) -> dict[str, int]:
+    def _listing(self, prefix: str) -> dict[str, int]:
         def listed(store: Any) -> dict[str, int]:
             batches = store.list(prefix, chunk_size=1000)
             return {x["path"]: x["size"] for batch in batches for x in batch}

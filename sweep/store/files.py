@@ -41,8 +41,8 @@ class Files(Protocol):
     def walk(self, prefix: str) -> Iterator[str]:
         """Every key under a prefix."""
 
-    def size(self, prefix: str, counts: Callable[[str], bool]) -> int:
-        """The bytes of the keys under a prefix that `counts` is true for."""
+    def sizes(self, prefix: str, counts: Callable[[str], bool]) -> list[int]:
+        """The bytes of each key under a prefix that `counts` is true for."""
 
     def through(self, gate: str) -> "Files":
         """The same files, for writing. Without the gate, a change raises `ExpelledError`."""

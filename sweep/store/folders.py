@@ -57,9 +57,9 @@ class Folder:
                 key = f"{prefix}/{name}" if prefix else name
                 yield from self.walk(key) if is_folder else [key]
 
-    def size(self, prefix: str, counts: Callable[[str], bool]) -> int:
+    def sizes(self, prefix: str, counts: Callable[[str], bool]) -> list[int]:
         keys = filter(counts, self.walk(prefix))
-        return sum(patiently(self.location, partial(_size, f"{self.location}/{k}")) for k in keys)
+        return [patiently(self.location, partial(_size, f"{self.location}/{key}")) for key in keys]
 
     def through(self, gate: str) -> "Folder":
         return replace(self, gate=gate)

@@ -20,10 +20,10 @@ class _Selection(NamedTuple):
     has: Callable[[str], bool]
 
 
-def least_freed(store: Store, points: Collection[Point], series: bool) -> int:
-    """The bytes of the files that go whole. Records and checkpoints that stay also shrink."""
+def file_sizes(store: Store, points: Collection[Point], series: bool = False) -> list[int]:
+    """The bytes of each file that deleting these points, or their series, would remove whole."""
     selections = (_series if series else _whole)(store, points)
-    return sum(store.files.size(prefix, has) for prefix, has in selections)
+    return [size for prefix, has in selections for size in store.files.sizes(prefix, has)]
 
 
 def delete_points(store: Store, points: Collection[Point]) -> None:

@@ -6,10 +6,12 @@ results. Its samples stay, and it goes on from them when it is asked for again.
 
 import functools
 
+from sweep.store import removal
 from sweep.store.identities import Key
 from sweep.store.manifest import Manifest
 from sweep.store.requests import PointRequest, split
 from sweep.store.store import Store
+from sweep.study.store_size import Size
 
 
 def without_abandoned(store: Store) -> Manifest:
@@ -35,6 +37,17 @@ def without_abandoned(store: Store) -> Manifest:
         withdrawn, earlier[k] = split(run, [point.along for point in gone])
         aside += withdrawn
     return manifest.with_runs([*earlier, last], aside)
+
+
+def size_set_aside(store: Store) -> Size:
+    """What the points take that have left the results."""
+    manifest, whole = store.manifest, store.manifest.whole
+    if not manifest.aside:
+        return Size()
+    shown = {manifest.point(key).identity for key in manifest.requested}
+    hidden = [point for point in map(whole.point, whole.requested) if point.identity not in shown]
+    sizes = removal.file_sizes(store.under(whole), hidden)
+    return Size(other=sum(sizes), files=len(sizes))
 
 
 def aside_note(before: Manifest, after: Manifest) -> str:

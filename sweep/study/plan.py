@@ -16,6 +16,7 @@ from sweep.store.manifest import Manifest
 from sweep.store.requests import Member, PointRequest
 from sweep.store.store import Store
 from sweep.study import point_plans
+from sweep.study.abandoned import size_set_aside
 from sweep.study.extension import extended, settled
 from sweep.study.footprints import footprints
 from sweep.study.holdings import NOTHING, Holding, holdings
@@ -23,7 +24,7 @@ from sweep.study.memory import worker_bytes
 from sweep.study.point_plans import PointPlan, cpu_seconds, task_seconds
 from sweep.study.replay import check_by_replay
 from sweep.study.size_limit import check_size
-from sweep.study.store_size import Stored, size_of_chain, size_of_store
+from sweep.study.store_size import Size, Stored, size_of_chain, size_of_store
 from sweep.study.trials import Trials
 from sweep.text import duration, size_in_bytes
 from sweep.workflow.definition import Workflow
@@ -113,11 +114,12 @@ def make_plan(
     files, model = files_at(location), workflows[0].model
     before = formats.read_manifest(files)
     manifest = extended(before.manifest if before else None, workflows, accept_code_change)
-    stored, mixed = dict[Key, Holding](), False
+    stored, mixed, aside = dict[Key, Holding](), False, Size()
     if before:
         check_by_replay(Store(files, before, forgiving=True), model, accept_code_change)
         store = settled(files, before, manifest, model)
         manifest, (stored, mixed) = store.manifest, holdings(store)
+        aside = size_set_aside(store)
     by_point, kept = _requests(model, manifest, stored)
     trial, start = Trials(model), workflows[0].request.starts[0]
     paces = point_plans.paces(trial, [kept[key] for key in by_point], start)
@@ -132,14 +134,14 @@ def make_plan(
     for key, footprint in zip(kept, measured, strict=True):
         if key in by_point:
             by_point[key] = by_point[key]._replace(footprint=footprint)
-    size = most_size = size_of_store(manifest, list(kept.values()), measured)
+    size = most_size = size_of_store(manifest, list(kept.values()), measured, aside)
     planned = by_point.values()
     if unfinished := sum(_chains(manifest, x, x.samples_left()) for x in planned):
         check_size(size, workflows, trial, manifest, list(kept.values()), is_new=not before)
     longest = max(1, *(max(one.lengths) for one in kept.values()))
     if any(workflow.request.precision for workflow in workflows):
         kept |= {key: point_plans.at_its_limit(kept[key], x.request) for key, x in by_point.items()}
-        most_size = size_of_store(manifest, list(kept.values()), measured)
+        most_size = size_of_store(manifest, list(kept.values()), measured, aside)
     return Plan(
         points=len(by_point),
         chains=sum(_chains(manifest, x, x.request.lengths.values()) for x in planned),

@@ -47,14 +47,14 @@ class Size(NamedTuple):
 
 
 def size_of_store(
-    manifest: Manifest, points: Sequence[Stored], footprints: Sequence[Footprint]
+    manifest: Manifest, points: Sequence[Stored], footprints: Sequence[Footprint], *more: Size
 ) -> Size:
-    """All that the store holds in the end."""
+    """All that the store holds in the end: these points, and any `more`."""
     pairs = zip(points, footprints, strict=True)
     sizes = [_size_of_point(manifest, one, footprint) for one, footprint in pairs]
     variables = 4 * len(manifest.results) + 3 * len(manifest.axes) + _OTHER_VARIABLES
     shared = Size(other=_BYTES_PER_VARIABLE * variables, files=2 * variables)
-    return Size(*map(sum, zip(shared, *sizes, strict=True)))
+    return Size(*map(sum, zip(shared, *more, *sizes, strict=True)))
 
 
 def _size_of_point(manifest: Manifest, stored: Stored, footprint: Footprint) -> Size:
