@@ -89,6 +89,15 @@ def test_the_jump_of_the_helicity_is_used_only_where_it_is_universal():
     assert not theory("xy", lattice=CHAINS, Ja=1, Jb=1).against_helicity
 
 
+def test_uncoupled_parts_are_not_taken_for_one_magnet():
+    for L in 6, 7:
+        assert "separate magnets" in theory("xy", coupling=0, J2=1, L=L).against_helicity
+    assert not theory("xy", coupling=0.1, J2=1).against_helicity
+    bonds = [{"from": 0, "to": 0, "cell": cell} for cell in ([1, 0, 0], [0, 1, 0])]
+    layers = theory("ising", lattice={"vectors": np.eye(3).tolist(), "bonds": bonds})
+    assert (layers.omegas, layers.dimension) == (theory("ising").omegas, 3)
+
+
 def test_errors_cover_corrections_of_their_natural_size_and_would_not_without_them():
     rng, L = np.random.default_rng(0), np.array([4.0, 6, 8, 12, 16])
     corrections = (1 / L[:, None] ** np.array([0.8, 1.6, 2]))[None]

@@ -11,7 +11,7 @@ class Theory:
 
     kinds: tuple[str, ...] = KINDS  # those that are not ruled out
     reason: str = ""  # a sentence on what rules out the others
-    dimension: int | None = None
+    dimension: int | None = None  # the power of the size with which the number of sites grows
     omegas: tuple[float, float] | None = None  # the range of the leading correction's exponent
     has_surface: bool | None = None  # which adds corrections in 1/L
     against_helicity: str = ""  # why the helicity modulus cannot place a BKT transition

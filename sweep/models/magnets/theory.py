@@ -20,6 +20,7 @@ _ISING_GLASS = (0.9, 1.25)  # 1.12(10) in arXiv:1310.2910
 # With more neighbours, four colours in the plane order in a first-order transition (Qian et al.,
 # arXiv:1609.08831), and three do so later.
 _FEW_NEIGHBOURS = 12
+_TEST_SIDE = 6  # cells: a box in which sublattices of period 2 or 3 stay apart, whatever L is
 
 
 def theory(spin: Spin, p: Parameters) -> Theory:
@@ -35,7 +36,7 @@ def theory(spin: Spin, p: Parameters) -> Theory:
     if len(set(np.abs(couplings_of(p))) - {0}) > 1:  # a weak coupling may hide the true ω for long
         found = dataclasses.replace(found, omegas=None)
     has_surface = "open" in lattice.boundaries
-    return dataclasses.replace(found, dimension=dimension, has_surface=has_surface)
+    return dataclasses.replace(found, dimension=lattice.dimension, has_surface=has_surface)
 
 
 def _against_any_transition(spin: Spin, p: Parameters, dimension: int) -> str:
@@ -81,12 +82,20 @@ def _planar_vectors(spin: Spin, p: Parameters) -> Theory:
     against = ""
     if spin.components > 2:
         against = "it is measured only for the model 'xy'"
+    elif _falls_apart(p):
+        against = "the bonds leave separate magnets, whose jumps add up"
     elif not (lattice_of(p).periodic and _is_isotropic(p)):
         against = (
             "its jump is universal only in a periodic box that, with its bonds, "
             "has a threefold or fourfold axis"
         )
     return Theory(("bkt",), reason, against_helicity=against)
+
+
+def _falls_apart(p: Parameters) -> bool:
+    lattice = lattice_of(p)
+    box = dataclasses.replace(lattice, sides=(_TEST_SIDE,) * lattice.dimension)
+    return box.parts(couplings_of(p)) > 1
 
 
 def _is_isotropic(p: Parameters) -> bool:
