@@ -25,6 +25,7 @@ CHAINS = {
 
 def theory(name, **values):
     workflow = {"model": {"name": name, "L": 6, "beta": 1} | values, "run": {"sweeps": 100}}
+    workflow["grid"] = {"realizations": 64} if "disorder" in values else {}
     loaded = Workflow.load(workflow)
     return loaded.model.theory_at(loaded.model.at(loaded.fixed))
 
@@ -96,6 +97,14 @@ def test_uncoupled_parts_are_not_taken_for_one_magnet():
     bonds = [{"from": 0, "to": 0, "cell": cell} for cell in ([1, 0, 0], [0, 1, 0])]
     layers = theory("ising", lattice={"vectors": np.eye(3).tolist(), "bonds": bonds})
     assert (layers.omegas, layers.dimension) == (theory("ising").omegas, 3)
+
+
+def test_logarithmic_corrections_stay_with_a_second_coupling_and_come_with_dilution():
+    slow = theory("potts", q=4).omegas
+    assert theory("potts", q=4, J2=0.1).omegas == slow
+    assert theory("ising", disorder="site-dilution", p=0.8).omegas == slow
+    assert theory("ising", disorder="site-dilution", p=1).omegas == theory("ising").omegas != slow
+    assert theory("ising", J2=0.1).omegas is None
 
 
 def test_errors_cover_corrections_of_their_natural_size_and_would_not_without_them():

@@ -33,7 +33,8 @@ def theory(spin: Spin, p: Parameters) -> Theory:
         found = _planar_vectors(spin, p)
     else:
         found = _with_order(spin, p, dimension)
-    if len(set(np.abs(couplings_of(p))) - {0}) > 1:  # a weak coupling may hide the true ω for long
+    # A weak coupling may hide the true ω for long. But the default range leaves out slow ones.
+    if len(set(np.abs(couplings_of(p))) - {0}) > 1 and found.omegas != _LOGARITHMS:
         found = dataclasses.replace(found, omegas=None)
     has_surface = "open" in lattice.boundaries
     return dataclasses.replace(found, dimension=lattice.dimension, has_surface=has_surface)
@@ -112,7 +113,8 @@ def _with_order(spin: Spin, p: Parameters, dimension: int) -> Theory:
     if _is_plain(p) and colours == 2:
         if clean:
             return Theory(("continuous",), omegas=_CLEAN[dimension])
-        return Theory(("continuous", "none"))  # too much dilution leaves only finite clusters
+        # Too much dilution leaves only finite clusters. Any brings logarithms or an ω below 0.4.
+        return Theory(("continuous", "none"), omegas=_LOGARITHMS if p.p < 1 else _CLEAN[dimension])
     if _is_plain(p) and _is_ferromagnet(p) and clean:
         if dimension > 2 or colours not in _PLANAR_POTTS:
             reason = f"With {colours} colours in {dimension} dimensions it is of first order."
