@@ -8,7 +8,7 @@ import pytest
 
 import sweep
 from sweep.models.built_in import BUILT_IN
-from sweep.models.theory import KINDS, Theory
+from sweep.models.theory import KINDS, Theory, common
 from sweep.statistics import extrapolation, helicity
 from sweep.workflow.definition import Workflow
 from tests.helpers import BETA_C
@@ -105,6 +105,14 @@ def test_logarithmic_corrections_stay_with_a_second_coupling_and_come_with_dilut
     assert theory("ising", disorder="site-dilution", p=0.8).omegas == slow
     assert theory("ising", disorder="site-dilution", p=1).omegas == theory("ising").omegas != slow
     assert theory("ising", J2=0.1).omegas is None
+
+
+def test_an_odd_size_that_frustrates_a_magnet_does_not_erase_what_is_known():
+    even, odd = (theory("xy", coupling=-1, L=L) for L in (6, 7))
+    assert common([even, even]) == even != odd
+    both = common([even, odd])
+    assert (both.kinds, both.dimension) == (("first_order", "bkt", "none"), 2)
+    assert "frustration" in both.against_helicity
 
 
 def test_errors_cover_corrections_of_their_natural_size_and_would_not_without_them():

@@ -20,7 +20,7 @@ from sweep.analysis.transitions.pairs import peaks_and_crossings
 from sweep.errors import InputError
 from sweep.execution.where import compute_on
 from sweep.models.protocol import Model
-from sweep.models.theory import Theory
+from sweep.models.theory import Theory, common
 from sweep.statistics.scaling import SPLINE_POINTS
 from sweep.store import datasets
 from sweep.store.manifest import Manifest
@@ -154,8 +154,7 @@ class Search:
         manifest = self.manifest
         beta = {"beta": manifest.axes["beta"][0]} if "beta" in manifest.axes else {}
         alongs = ({**fixed, **beta, manifest.size: L} for L in self.sizes)
-        theories = {self.model.theory_at(self.model.at(manifest.values(at))) for at in alongs}
-        return theories.pop() if len(theories) == 1 else Theory()
+        return common([self.model.theory_at(self.model.at(manifest.values(at))) for at in alongs])
 
     def _empty(self, outer: Mapping[str, Any]) -> xr.Dataset:
         once = {name: len(values) for name, values in outer.items()}

@@ -1,6 +1,8 @@
 """What is known of a model's phase transition before any data is seen."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 KINDS = ("continuous", "first_order", "bkt", "none")
 
@@ -15,3 +17,17 @@ class Theory:
     omegas: tuple[float, float] | None = None  # the range of the leading correction's exponent
     has_surface: bool | None = None  # which adds corrections in 1/L
     against_helicity: str = ""  # why the helicity modulus cannot place a BKT transition
+
+
+def common(theories: Collection[Theory]) -> Theory:
+    """What holds for all of these: each kind that one allows, and each objection that one has."""
+
+    def shared(name: str) -> Any:
+        values = {getattr(one, name) for one in theories}
+        return values.pop() if len(values) == 1 else getattr(Theory(), name)
+
+    return Theory(
+        kinds=tuple(kind for kind in KINDS if any(kind in one.kinds for one in theories)),
+        against_helicity=max(one.against_helicity for one in theories),
+        **{name: shared(name) for name in ("reason", "dimension", "omegas", "has_surface")},
+    )
