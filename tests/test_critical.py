@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import sweep
+from sweep.analysis.collecting import Collect
 from sweep.statistics import scaling
 from tests.helpers import BETA_C, SIGMAS
 
@@ -93,6 +94,31 @@ def test_a_model_without_a_temperature_is_refused(run, cli):
     assert cli("critical", "s.zarr").returncode == 2
     with pytest.raises(sweep.InputError, match="no hamiltonian"):
         sweep.reweight("s.zarr", beta=1)
+
+
+def test_an_axis_cannot_take_the_place_of_a_variable(run):
+    model = sweep.Model(
+        parameters={"beta": 1.0, "L": int, "barrier": float},
+        start=lambda p, start, rng: np.zeros(1),
+        step=lambda x, p, rng: x.fill(rng.normal()),
+        measure=lambda x, p: (x[0],),
+        series=["binder"],
+    )
+    run(model, {"L": [2, 3], "barrier": [1.0, 2.0], "seeds": 1}, "s.zarr", sweeps=100)
+    with pytest.raises(sweep.InputError, match="the axis 'barrier'"):
+        sweep.critical(
+            "s.zarr",
+            workflow={"model": model, "grid": {"L": 2, "barrier": 1.0}, "run": {"sweeps": 100}},
+        )
+
+
+def test_only_the_chosen_sizes_are_read(store, monkeypatch):
+    read, pieces = set(), Collect.pieces
+    monkeypatch.setattr(
+        Collect, "pieces", lambda one, *more: read.add(one.point.along["L"]) or pieces(one, *more)
+    )
+    assert sweep.crossings(store, L=[8, 16]).beta.notnull().all()
+    assert read == {8, 16}
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from annotated_types import Interval
 
 from sweep.analysis.crossed import Crossed, choose
 from sweep.analysis.curves import Line, Others, lines
+from sweep.analysis.deriving import keys_within
 from sweep.analysis.reading_jobs import find_model
 from sweep.analysis.transitions import variables
 from sweep.analysis.transitions.decision import decide
@@ -69,8 +70,10 @@ def critical(
     opened = Store.open(store)
     model = find_model(opened, workflow)
     search = Search.of(opened.manifest, model, of, L, L_min, omega)
+    manifest = opened.manifest
+    keys = keys_within(manifest, {**manifest.axes, manifest.size: search.sizes})
     with compute_on(**where) as place:
-        found = search.through(lines(opened, model, None, place))
+        found = search.through(lines(opened, model, None, place, keys))
     return found.assign_attrs(datasets.choices(opened))
 
 
@@ -121,6 +124,7 @@ class Search:
         omega: float | None = None,
     ) -> "Search":
         crossed, sizes = choose(manifest, model, of), _sizes(manifest, L)
+        _check_axes(manifest, crossed)
         smallest = 0 if L_min is None else scalar("L_min", L_min, Positive)
         if smallest and sum(size >= smallest for size in sizes) < FEWEST_SIZES:
             raise InputError(f"L_min: a fit needs {FEWEST_SIZES} sizes from {smallest:g} on")
@@ -195,6 +199,13 @@ def _fill(dataset: xr.Dataset, at: tuple[int, ...], given: Sizes) -> None:
         enter({name: Value.of(x) for name, x in replicas[L].items()}, (*at, k))
         enter(finding.by_size.get(L, {}), (*at, k))
         dataset.advice.data[*at, k] = advice.get(L, "")
+
+
+def _check_axes(manifest: Manifest, crossed: Crossed) -> None:
+    """An axis would take the place of the dataset's variable of the same name."""
+    taken = {"transition", *variables.at_infinite_size(crossed), *variables.by_size(crossed)}
+    for name in manifest.axes.keys() & taken - {"beta"}:
+        raise InputError(f"the axis '{name}' has the name of a variable of `critical`: rename it")
 
 
 def _sizes(manifest: Manifest, chosen: Any) -> list[Any]:
