@@ -4,7 +4,7 @@ import contextlib
 import logging
 import sys
 
-_OPEN_FILES = 2**16  # each worker takes two or three of the scheduler's
+_OPEN_FILES = 2**16  # each worker takes up to four of the scheduler's
 _STOPPED_LISTENER = "invalid operation on non-started TCPListener"
 
 
