@@ -86,7 +86,7 @@ def test_bad_cluster_files(cli, text, message):
 
 
 def test_shipped_cluster_files_can_be_read():
-    assert len([read_cluster_file(path) for path in ROOT.glob("cluster/*.toml")]) == 4
+    assert len([read_cluster_file(path) for path in ROOT.glob("cluster/*.toml")]) == 6
 
 
 @pytest.fixture
