@@ -8,6 +8,7 @@ predict the data.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, special, stats
@@ -48,32 +49,41 @@ def fit(data: Floats, laws: Floats, hypotheses: Sequence[Floats | Sequence[Float
     on the parameters. A hypothesis is [quantity, size, term]: the natural size of each correction.
     Each quantity has amplitudes of its own.
     """
-    count, flat = laws.shape[-1], data.reshape(len(data), -1)
-    whiten = _whitening(data)
-    estimators, variances, chi2s, evidences, fitted = [], [], [], [], []
-    for corrections in hypotheses:
-        design = np.hstack([laws.reshape(-1, count), linalg.block_diag(*corrections)])
-        system = np.vstack([whiten @ design, np.eye(design.shape[1])[count:]])
-        orthogonal, triangular = np.linalg.qr(system)
-        inverse = np.linalg.inv(triangular)
-        estimator = inverse @ orthogonal[: len(whiten)].T @ whiten
-        solution = estimator @ flat[0]
-        misfit = whiten @ (design @ solution - flat[0])
-        chi2s.append(misfit @ misfit + solution[count:] @ solution[count:])
-        evidences.append(-chi2s[-1] / 2 - np.log(np.abs(triangular.diagonal())).sum())
-        estimators.append(estimator[:count])
-        variances.append((inverse[:count] ** 2).sum(axis=1))
-        fitted.append(design @ solution)
-    weights = special.softmax(evidences)
-    replicas = flat @ np.tensordot(weights, estimators, 1).T
-    variance = weights @ (variances + (np.array(estimators) @ flat[0] - replicas[0]) ** 2)
-    return Fit(
-        replicas,
-        np.maximum(np.sqrt(variance), error(replicas)),
-        (weights @ fitted).reshape(data.shape[1:]),
-        float(weights @ chi2s),
-        flat.shape[1] - count,
-    )
+    flat, whiten = data.reshape(len(data), -1), _whitening(data)
+    laws = laws.reshape(-1, laws.shape[-1])
+    tried = [_solve(flat[0], whiten, laws, linalg.block_diag(*one)) for one in hypotheses]
+    weights = special.softmax([one.log_evidence for one in tried])
+    replicas = flat @ np.tensordot(weights, [one.estimator for one in tried], 1).T
+    spreads = [one.variances + (one.estimator @ flat[0] - replicas[0]) ** 2 for one in tried]
+    errors = np.maximum(np.sqrt(weights @ spreads), error(replicas))
+    chi2, dof = float(weights @ [one.chi2 for one in tried]), len(laws) - laws.shape[1]
+    fitted = (weights @ [one.fitted for one in tried]).reshape(data.shape[1:])
+    # A χ² above its expectation hints at corrections that are larger than natural.
+    return Fit(replicas, errors * np.sqrt(max(chi2 / dof, 1)), fitted, chi2, dof)
+
+
+class _Solved(NamedTuple):
+    """The fit under one hypothesis."""
+
+    estimator: Floats  # [parameter, measurement]
+    variances: Floats
+    fitted: Floats
+    chi2: float
+    log_evidence: float  # how well it predicts the data, up to a constant
+
+
+def _solve(measured: Floats, whiten: Floats, laws: Floats, corrections: Floats) -> _Solved:
+    """Least squares, in which each correction's amplitude is also measured to be 0 ± 1."""
+    count, design = laws.shape[1], np.hstack([laws, corrections])
+    priors = np.eye(design.shape[1])[count:]
+    orthogonal, triangular = np.linalg.qr(np.vstack([whiten @ design, priors]))
+    inverse = np.linalg.inv(triangular)
+    estimator = inverse @ orthogonal[: len(whiten)].T @ whiten
+    solution = estimator @ measured
+    misfit = np.r_[whiten @ (design @ solution - measured), solution[count:]]
+    chi2, volume = float(misfit @ misfit), np.log(np.abs(triangular.diagonal())).sum()
+    variances = (inverse[:count] ** 2).sum(axis=1)
+    return _Solved(estimator[:count], variances, design @ solution, chi2, -chi2 / 2 - volume)
 
 
 def _whitening(data: Floats) -> Floats:

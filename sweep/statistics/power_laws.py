@@ -16,7 +16,7 @@ from sweep.statistics.extrapolation import LENGTHS, Fit
 from sweep.statistics.scaling import Curve, error
 
 #: The range of ω, the exponent of the leading correction, if nothing is known of the model.
-OMEGAS = (0.7, 2.0)
+OMEGAS = (0.5, 2.0)  # from a mean-field model's, in its number of sites, to a lattice's own
 OMEGAS_WITH_DISORDER = (0.3, 2.0)  # a diluted Ising magnet has ω near 1/3
 _OMEGA_STEP = 1.25  # between those that are tried: over a few sizes, closer ones look alike
 # The natural size of a correction to a logarithm, at L = 1. A cumulant saturates, so it has less.
