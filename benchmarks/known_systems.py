@@ -123,6 +123,14 @@ SYSTEMS = {
     "Potts 8": first_order(8, (8, 10, 12, 16, 20, 24), lambda L: 1e5 + 20 * L**3),
     "Potts 10": first_order(10, (6, 8, 10, 12, 16, 20), lambda L: 1e5 + 60 * L**3),
     "Potts 20": first_order(20, (4, 5, 6, 8, 10), lambda L: 1e5 + 100 * L**4),
+    "Potts 20, open": System(
+        {"name": "potts", "q": 20, "boundary": "open", "update": "swendsen-wang"},
+        "first_order",
+        lambda L: [round(baxter(20)[0] + (0.8 + 7 / L) / L, 3)],
+        (14, 16, 18, 20, 24),
+        dict(zip(("beta_c", "latent_heat"), baxter(20), strict=True)),
+        lambda L: 30 * L**3,
+    ),
     # hep-lat/9612008, and Alves, Berg and Villanova (1991)
     "cubic Potts 3": first_order(3, SPACE[2:-1], lambda L: 3e4, "cubic", (0.550565, 0.1606)),
     "cubic glass": System(  # arXiv:1310.2910

@@ -70,6 +70,7 @@ def test_splines_agree_with_reweighting_or_give_no_number(run):
         assert abs(fine[name] - value) < 3 * fine[f"{name}_err"] < value / 3
         assert coarse[name].isnull()
     assert coarse.beta.isnull().all()
+    assert "too far apart" in coarse.beta_c_advice.item()
 
 
 def test_a_ladder_is_reweighted_in_step_and_a_bottleneck_is_not_ok(run, monkeypatch):

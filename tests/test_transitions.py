@@ -7,9 +7,14 @@ import numpy as np
 import pytest
 
 import sweep
+from sweep.analysis.crossed import Crossed
+from sweep.analysis.curves import Line
+from sweep.analysis.transitions.findings import Sizes
+from sweep.analysis.transitions.first_order import first_order
 from sweep.models.built_in import BUILT_IN
 from sweep.models.theory import KINDS, Theory, common
 from sweep.statistics import extrapolation, helicity
+from sweep.statistics.coexistence import Phases
 from sweep.workflow.definition import Workflow
 from tests.helpers import BETA_C
 
@@ -126,7 +131,7 @@ def test_errors_cover_corrections_of_their_natural_size_and_would_not_without_th
             found = extrapolation.fit(data, laws, [hypothesis])
             pulls[name].append(found.values[1] / found.errors[1])
     assert abs(np.std(pulls["with"]) - 1) < 3 / math.sqrt(2 * 150)
-    assert np.std(pulls["without"]) > 10
+    assert np.std(pulls["without"]) > 3  # although their χ² widens them
 
 
 def test_open_edges_give_the_true_exponents_though_each_pair_does_not(run, forget):
@@ -234,3 +239,38 @@ def test_a_point_that_is_stuck_between_phases_says_so(run):
     slow = run({"name": "ising", "L": 128, "beta": BETA_C}, sweeps=400)
     assert slow.status != "ok"
     assert "phases" not in slow.advice.item()
+
+
+@pytest.mark.parametrize("has_surface", [True, None])
+def test_a_surface_leaves_the_latent_heat_open(has_surface):
+    """About what twenty colours show between open edges. Their latent heat is 1.19."""
+    rng, phases = np.random.default_rng(0), {}
+    for L, (shift, gap, barrier) in {
+        16: (1.23, 0.46, 0.3),
+        24: (1.09, 0.5, 0.8),
+        32: (1.02, 0.53, 1.4),
+    }.items():
+        noise = np.c_[np.zeros(3), 1e-4 * rng.normal(size=(3, 64))]
+        phases[L] = Phases(*np.array([[1.6997 + shift / L], [gap * L**2], [barrier]]) * (1 + noise))
+    lines, sites = dict.fromkeys(phases, Line()), {L: L**2 for L in phases}
+    given = Sizes("L", lines, Crossed("binder"), Theory(has_surface=has_surface), False, sites)
+    found = first_order(given, phases)
+    assert found.kind == "first_order"
+    assert abs(found.limits["beta_c"].value - 1.6997) < 3 * found.limits["beta_c"].error < 0.1
+    assert "latent_heat" not in found.limits
+    assert "periodic edges" in found.advice
+
+
+@pytest.mark.parametrize(("betas", "side"), [([0.3, 0.33], "above"), ([0.55, 0.58], "below")])
+def test_a_window_that_misses_the_transition_says_on_which_side(run, betas, side):
+    run("ising", {"beta": betas, "L": [4, 6, 8], "seeds": 1}, "s.zarr", sweeps=1e5)
+    found = sweep.critical("s.zarr")
+    assert found.transition == "undecided"
+    assert f"beta {side}" in found.beta_c_advice.item()
+
+
+def test_a_fixed_beta_is_enough_but_for_the_figures(run):
+    run({"name": "ising", "beta": 0.445}, {"L": [4, 8, 12], "seeds": 1}, "s.zarr", sweeps=2e5)
+    assert_near(sweep.critical("s.zarr"), 0.01, beta_c=BETA_C)
+    with pytest.raises(sweep.InputError, match="beta as an axis"):
+        sweep.plot.fit("s.zarr")

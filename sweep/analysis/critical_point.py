@@ -16,12 +16,13 @@ from sweep.analysis.deriving import keys_within
 from sweep.analysis.reading_jobs import find_model
 from sweep.analysis.transitions import variables
 from sweep.analysis.transitions.decision import decide
+from sweep.analysis.transitions.extent import sites_in
 from sweep.analysis.transitions.findings import FEWEST_SIZES, Sizes, Value
 from sweep.analysis.transitions.pairs import peaks_and_crossings
 from sweep.errors import InputError
 from sweep.execution.where import compute_on
 from sweep.models.protocol import Model
-from sweep.models.theory import Theory, common
+from sweep.models.theory import common
 from sweep.statistics.scaling import SPLINE_POINTS
 from sweep.store import datasets
 from sweep.store.manifest import Manifest
@@ -144,21 +145,28 @@ class Search:
             fixed = {name: values[k] for (name, values), k in zip(outer.items(), at, strict=True)}
             keys = {L: tuple((fixed | {size: L})[name] for name in axes) for L in self.sizes}
             along = {L: found.get(key, Line()) for L, key in keys.items()}
-            theory, disordered = self._theory(fixed), bool(manifest.blocks)
-            given = Sizes(size, along, self.crossed, theory, disordered, self.smallest, self.omega)
-            _fill(dataset, at, given)
+            _fill(dataset, at, self._sizes_at(fixed, along))
         attributes = {k: v for k, v in datasets.attributes(manifest).items() if k != "beta"}
         attributes |= {"size": size, "of": self.crossed.of}
         if self.crossed.of == "helicity":
             attributes["dimension"] = self.crossed.dimension
         return dataset.assign_attrs(attributes)
 
-    def _theory(self, fixed: Mapping[str, Any]) -> Theory:
-        """What holds at every size. An odd size may frustrate a magnet that even ones do not."""
-        manifest = self.manifest
+    def _sizes_at(self, fixed: Mapping[str, Any], along: Mapping[Any, Line]) -> Sizes:
+        manifest, model = self.manifest, self.model
         beta = {"beta": manifest.axes["beta"][0]} if "beta" in manifest.axes else {}
-        alongs = ({**fixed, **beta, manifest.size: L} for L in self.sizes)
-        return common([self.model.theory_at(self.model.at(manifest.values(at))) for at in alongs])
+        points = {L: model.at(manifest.values({**fixed, **beta, manifest.size: L})) for L in along}
+        return Sizes(
+            manifest.size,
+            along,
+            self.crossed,
+            # An odd size may frustrate a magnet that even ones do not.
+            common([model.theory_at(p) for p in points.values()]),
+            bool(manifest.blocks),
+            {L: model.sites(p) if model.sites else sites_in(along[L]) for L, p in points.items()},
+            self.smallest,
+            self.omega,
+        )
 
     def _empty(self, outer: Mapping[str, Any]) -> xr.Dataset:
         once = {name: len(values) for name, values in outer.items()}

@@ -42,6 +42,8 @@ _SYMBOLS = {
     "xi_over_L_c": r"(\xi/L)^*",
     "q_xi_over_L_c": r"(\xi_q/L)^*",
     "latent_heat": r"\Delta e",
+    "energy_gap": r"\Delta e(L)",
+    "barrier": r"\ln(P_\mathrm{max}/P_\mathrm{min})",
     "xi_over_L": r"\xi/L",
     "q_xi_over_L": r"\xi_q/L",
     "nu_eff": r"\nu_\mathrm{eff}",

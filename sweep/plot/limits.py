@@ -19,6 +19,8 @@ def findings(study: Study, values: Mapping[str, Any]) -> xr.Dataset:
     Choosing sizes hides the others; the fit stays that of the `Study`.
     """
     axes, size = study.chosen(values), study.manifest.size
+    if "beta" not in study.axes:
+        raise InputError("figures of a transition need beta as an axis, as in beta = [0.44]")
     if (found := study.critical) is None:
         raise InputError("this study has no critical point to show; `sweep critical` says why")
     outer = {name: along for name, along in axes.items() if name not in ("beta", size)}

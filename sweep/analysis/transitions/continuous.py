@@ -21,7 +21,7 @@ _LIKE_FIRST_ORDER, _LIKE_BKT = 0.72, 0.35
 _MARGIN = 2  # errors by which the fit must stay clear of those
 
 
-def continuous(given: Sizes, dimension: int | None) -> Finding:
+def continuous(given: Sizes) -> Finding:
     """It raises `NoFit` where the data do not show one, or could as well show another kind."""
     laws = _laws(given)
     start = _largest_crossing(given, laws["ratio"].curves)
@@ -35,7 +35,7 @@ def continuous(given: Sizes, dimension: int | None) -> Finding:
     step = functools.partial(power_laws.step, list(laws.values()), powers)
 
     def values(solution: Solution) -> dict[str, Value]:
-        return _values(given, laws, solution, dimension)
+        return _values(given, laws, solution)
 
     best, found = best_fit(
         given,
@@ -45,11 +45,9 @@ def continuous(given: Sizes, dimension: int | None) -> Finding:
         values,
     )
     if given.disordered and _is_rough(laws, powers, best):
-        raise NoFit(
-            f"The values of beta are too far apart near {best.origin:.3g}: add some between."
-        )
+        raise NoFit(_too_far_apart(best.origin))
     inverse_nu = _exponents(laws, best)["slope"]
-    _rule_out_other_kinds(given, inverse_nu, dimension)
+    _rule_out_other_kinds(given, inverse_nu)
     found = found.adding(
         {
             L: {
@@ -90,11 +88,39 @@ def _laws(given: Sizes) -> dict[str, Law]:
 
 
 def _largest_crossing(given: Sizes, ratios: Mapping[float, Curve]) -> float:
+    if len(ratios) < 2:
+        raise NoFit("Fewer than two sizes have ok points: see the advice of the results.")
+    advice = ""
     for large, small in itertools.combinations(sorted(ratios, reverse=True), 2):
-        if (beta := scaling.crossing(ratios[small], ratios[large])) is not None:
+        if (beta := scaling.crossing(ratios[small], ratios[large])) is None:
+            continue
+        rough: Floats | None = beta
+        if given.disordered:
+            rough = scaling.crossing(ratios[small].thinned(), ratios[large].thinned())
+        if rough is not None and abs(rough[0] - beta[0]) <= ROUGH_ERRORS * scaling.error(beta):
             return float(beta[0])
+        advice = _too_far_apart(beta[0])
+    raise NoFit(advice or _where_to_look(given, ratios[min(ratios)], ratios[max(ratios)]))
+
+
+def _too_far_apart(beta: float) -> str:
+    return f"The values of beta are too far apart near {beta:.3g}: add some between them."
+
+
+def _where_to_look(given: Sizes, small: Curve, large: Curve) -> str:
+    """On the ordered side the ratio rises with size, and on the other side it falls."""
+    rises = large(large.betas[None]) - small(large.betas[None])
+    with np.errstate(all="ignore"):
+        clear = np.abs(rises[0]) > SIGNIFICANT * scaling.error(rises)
+    warm, cool = large.betas[clear & (rises[0] < 0)], large.betas[clear & (rises[0] > 0)]
     more = "add realizations" if given.disordered else "run longer"
-    raise NoFit(f"No two sizes clearly cross: move or widen the window of beta, or {more}.")
+    if len(warm) and not len(cool):
+        where = f"beta above {warm.max():.4g} (T below {1 / warm.max():.4g})"
+    elif len(cool) and not len(warm):
+        where = f"beta below {cool.min():.4g} (T above {1 / cool.min():.4g})"
+    else:
+        return f"No two sizes clearly cross: add values of beta, or {more}."
+    return f"No two sizes clearly cross. Any transition is at {where}: add runs there, or {more}."
 
 
 def _reaches(laws: Mapping[str, Law], names: Sequence[str], L: float, beta: float) -> bool:
@@ -124,14 +150,12 @@ def _exponents(laws: Mapping[str, Law], solution: Solution) -> dict[str, Value]:
     )
 
 
-def _values(
-    given: Sizes, laws: Mapping[str, Law], solution: Solution, dimension: int | None
-) -> dict[str, Value]:
+def _values(given: Sizes, laws: Mapping[str, Law], solution: Solution) -> dict[str, Value]:
     found, fit, exponents = {}, solution.fit, _exponents(laws, solution)
     y, error = exponents["slope"]
     if error < KNOWN_WELL * y:  # the inverse is lopsided: let 3 errors span its wider side
         found["nu_c"] = Value(1 / y, error / (y * (y - SIGNIFICANT * error)))
-    if "square" in exponents and dimension:
+    if "square" in exponents and (dimension := given.dimension):
         found["gamma_over_nu_c"] = Value(
             exponents["square"].value + dimension, exponents["square"].error
         )
@@ -147,17 +171,20 @@ def _values(
     return found
 
 
-def _rule_out_other_kinds(given: Sizes, inverse_nu: Value, dimension: int | None) -> None:
+def _rule_out_other_kinds(given: Sizes, inverse_nu: Value) -> None:
     """Curves cross at other kinds of transition too, and even at none; but their slopes differ."""
     kinds, (y, error) = given.theory.kinds, inverse_nu
     seen = f"The slopes give 1/nu = {y:.2f} ± {error:.2f}, which cannot rule out"
     remedy = "add larger sizes, or run longer."
-    if "first_order" in kinds and dimension and y + _MARGIN * error > _LIKE_FIRST_ORDER * dimension:
+    dimension = given.dimension or 2  # the stricter choice
+    if "first_order" in kinds and y + _MARGIN * error > _LIKE_FIRST_ORDER * dimension:
+        if not given.dimension:
+            remedy = "give the model `sites`, if its dimension is not 2; or else " + remedy
         raise NoFit(
             f"{seen} a weak first-order transition, where it tends to {dimension}: {remedy}"
         )
     glassy = given.crossed.of_overlap  # a glass has a large ν by rights
-    if "bkt" in kinds and not glassy and y - _MARGIN * error < _LIKE_BKT * (dimension or 2):
+    if "bkt" in kinds and not glassy and y - _MARGIN * error < _LIKE_BKT * dimension:
         raise NoFit(f"{seen} a BKT transition or none at all, where it tends to 0: {remedy}")
     if "none" in kinds and y < SIGNIFICANT * error:
         raise NoFit(f"{seen} that there is no transition, where it tends to 0: {remedy}")

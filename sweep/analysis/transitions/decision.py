@@ -1,7 +1,5 @@
 """Deciding the kind of transition: first by what is known of the model, and then by the data."""
 
-import numpy as np
-
 from sweep.analysis.transitions.bkt import bkt
 from sweep.analysis.transitions.continuous import continuous
 from sweep.analysis.transitions.findings import Finding, Sizes
@@ -20,13 +18,12 @@ def decide(given: Sizes) -> Finding:
         # Two peaks that larger sizes have lost belong to the small lattice, not to the model.
         if phases and not _has_one_peak_beyond(given, max(phases)):
             return first_order(given, phases)
-    dimension = given.theory.dimension or _dimension(given)
-    planar_helicity = given.crossed.of == "helicity" and (dimension or 2) < 3
+    planar_helicity = given.crossed.of == "helicity" and (given.dimension or 2) < 3
     try:
         if "bkt" in kinds and (planar_helicity or "continuous" not in kinds):
             return bkt(given)
         if "continuous" in kinds:
-            return continuous(given, dimension)
+            return continuous(given)
         advice = (
             "No size shows two peaks in its energy: add values of beta near the peak of the "
             "specific heat, or larger sizes."
@@ -40,16 +37,3 @@ def _has_one_peak_beyond(given: Sizes, size: float) -> bool:
     """Whether a larger size has a clear peak of the specific heat, and so has seen all there is."""
     larger = (line for L, line in given.lines.items() if size < L)
     return any((c := line.curves.get("specific_heat")) and peak(c) is not None for line in larger)
-
-
-def _dimension(given: Sizes) -> int | None:
-    """The power of the size with which H grows."""
-    totals = {
-        L: abs(np.average(line.densities[-1].energies, weights=line.densities[-1].counts))
-        for L, line in given.lines.items()
-        if line.densities
-    }
-    if len(totals) < 2 or min(totals.values()) == 0:
-        return None
-    small, large = min(totals), max(totals)
-    return max(round(np.log(totals[large] / totals[small]) / np.log(large / small)), 1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from sweep.analysis.crossed import Crossed
 from sweep.analysis.curves import Line
+from sweep.analysis.transitions.extent import dimension_of
 from sweep.models.theory import Theory
 from sweep.statistics.binning import Floats
 from sweep.statistics.scaling import Curve, error
@@ -30,12 +31,17 @@ class Sizes:
     crossed: Crossed
     theory: Theory
     disordered: bool
+    sites: Mapping[float, float]  # NaN where unknown
     smallest: float = 0  # that a fit may use
     omega: float | None = None  # as the user fixed it
 
     @property
     def fittable(self) -> list[float]:
         return [L for L in self.lines if self.smallest <= L]
+
+    @property
+    def dimension(self) -> int | None:
+        return self.theory.dimension or dimension_of(self.sites)
 
     @property
     def surfaces(self) -> list[bool]:

@@ -36,8 +36,22 @@ def theory(spin: Spin, p: Parameters) -> Theory:
     # A weak coupling may hide the true ω for long. But the default range leaves out slow ones.
     if len(set(np.abs(couplings_of(p))) - {0}) > 1 and found.omegas != _LOGARITHMS:
         found = dataclasses.replace(found, omegas=None)
-    has_surface = "open" in lattice.boundaries
-    return dataclasses.replace(found, dimension=lattice.dimension, has_surface=has_surface)
+    return dataclasses.replace(
+        found,
+        reason=found.reason or _about_frustration(p),
+        dimension=lattice.dimension,
+        has_surface="open" in lattice.boundaries,
+        falls_apart=_falls_apart(p),
+    )
+
+
+def _about_frustration(p: Parameters) -> str:
+    if not is_frustrated(p) or p.order or disorder.has_random_signs(p):
+        return ""
+    return (
+        "The bonds are frustrated, so there may be no transition, or an order that is not "
+        "measured: use sizes that fit it (even ones for an antiferromagnet), or give its `order`."
+    )
 
 
 def _against_any_transition(spin: Spin, p: Parameters, dimension: int) -> str:
