@@ -92,3 +92,16 @@ def test_a_plan_counts_the_samples_that_are_set_aside(run):
     old, new = (sweep.plan(other, store) for store in ("s.zarr", "new.zarr"))
     assert old.store_files - new.store_files == pytest.approx(len(files), abs=1)
     assert old.store_bytes - new.store_bytes > 0.9 * sum(path.stat().st_size for path in files) > 0
+
+
+@pytest.mark.parametrize(("seed", "remedy"), [(0, "sweep reduce"), (1, r"seed = \[1\]")])
+def test_series_are_not_dropped_before_they_are_in_the_results(run, seed, remedy):
+    grid = {"beta": 0.2, "start": "hot"}
+    run(MODEL, grid | {"seed": 0}, "s.zarr", sweeps=10)
+    abandon(run, grid | {"seed": seed}, sweeps=1e9)
+    run(MODEL, ONE_CHAIN | {"beta": 0.3}, "s.zarr", sweeps=10)
+    with pytest.raises(sweep.InputError, match=remedy):
+        sweep.drop("s.zarr", series=True, yes=True)
+    found = run(MODEL, grid | {"seed": 1}, "s.zarr", sweeps=1) if seed else sweep.reduce("s.zarr")
+    sweep.drop("s.zarr", series=True, yes=True)
+    assert found.chains[0] == 2 if seed else found.sweeps[0] > 10

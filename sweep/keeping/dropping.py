@@ -58,6 +58,7 @@ def drop_where(
     points = matching(whole.manifest, conditions)
     if series:
         points = _with_final_results(opened, points)
+        _check_all_reduced(whole, points)
     else:
         remaining = _without(opened.manifest, points)
     if opened.format != formats.FORMAT and not opened.manifest.code:
@@ -103,6 +104,21 @@ def _with_final_results(store: Store, points: Sequence[Point]) -> list[Point]:
     if not final:
         raise InputError("series: none of these points is finished, so there is no result to keep")
     return [point for point in points if point.identity in final]
+
+
+def _check_all_reduced(store: Store, points: Sequence[Point]) -> None:
+    """Refuse to delete samples that no result has taken in."""
+    checkpoints = store.checkpoints().survey()
+    for point in points:
+        record, stored = store.records.get(point.key), store.lengths(point, checkpoints)
+        if record and not point.freed and stored != record.lengths:
+            remedy = "take them in first, with `sweep reduce`"
+            if others := sorted({seed for seed, _ in stored.keys() - record.lengths.keys()}):
+                remedy = f"take them in first, by running seed = {others} there with few sweeps"
+            raise InputError(
+                f"series: at {_as_typed(store.manifest, point)}, a run that was given up has "
+                f"left samples that are not in the results; {remedy}"
+            )
 
 
 def _without(manifest: Manifest, points: Sequence[Point]) -> Manifest:
