@@ -195,3 +195,14 @@ def test_points_are_known_by_name_when_a_model_has_reordered_its_parameters(run)
     sweep.merge("b", "a", workflow=workflow)
     merged, source = (sweep.open_series(store).x.sel(seed=1) for store in "ab")
     xr.testing.assert_equal(merged, source.transpose(*merged.dims))
+
+
+def test_a_longer_pilot_does_not_displace_a_larger_average(run):
+    run(GLASS, {"beta": 0.3, "realizations": 600}, "study.zarr", sweeps=10)
+    run(GLASS, {"beta": 0.3, "realizations": 2}, "pilot.zarr", sweeps=20)
+    before = modified("study.zarr")
+    with pytest.raises(sweep.InputError, match=r"600 realizations of 10 sweeps, and .* 2 real"):
+        sweep.merge("pilot.zarr", "study.zarr")
+    assert modified("study.zarr") == before
+    run(GLASS, {"beta": 0.3, "realizations": 600}, "study.zarr", sweeps=20)
+    assert sweep.merge("study.zarr", "pilot.zarr").realizations == 600

@@ -81,9 +81,27 @@ def _choose(shares: Sequence[Share]) -> Choice:
     usable = [share for share in shares if share.freed == freed]
     chains = _longest(usable)
     finished = max((share for share in usable if share.reduced), key=_rank, default=None)
+    if finished and finished.realizations:
+        _check_no_loss(finished, usable)
     if finished and not freed and not _covers(_lengths(chains), finished.reduced):
         raise DamageError(f"{finished.store.files.location}: at {point}: a checkpoint is missing")
     return Choice(point.along, chains, finished, freed)
+
+
+def _check_no_loss(longest: Share, shares: Sequence[Share]) -> None:
+    """Which of a longer average and a larger one is the better, only the user can tell."""
+    if (
+        largest := max(shares, key=lambda share: share.realizations)
+    ).realizations > longest.realizations:
+        first, second = (
+            f"{share.store.files.location} has {share.realizations:,} realizations of "
+            f"{share.records()[0].sweeps:,} sweeps"
+            for share in (largest, longest)
+        )
+        raise InputError(
+            f"at {longest.rungs[0]}: {first}, and {second}, but those of one average must be "
+            "equally long; drop that point from one store, or run the first as long as the second"
+        )
 
 
 def _must_be_freed(shares: Sequence[Share]) -> bool:
