@@ -75,7 +75,7 @@ def test_a_ladder_keeps_its_results_when_a_finer_precision_is_abandoned(run):
     assert (after.sweeps >= before.sweeps).all()
 
 
-def test_an_average_outlives_reducing_after_its_extension_is_abandoned(run):
+def test_an_average_outlives_reducing_and_running_after_its_extension_is_abandoned(run):
     model, grid = MODEL | {"disorder": "bimodal"}, {"beta": 0.3, "realizations": 2000}
     before = run(model, grid, "s.zarr", sweeps=100)
     with interrupted_after(2):
@@ -83,6 +83,13 @@ def test_an_average_outlives_reducing_after_its_extension_is_abandoned(run):
     run(model, {"beta": 0.4, "realizations": 2}, "s.zarr", sweeps=100)
     with pytest.warns(UserWarning, match=r"results at beta=0\.3 stay as they are"):
         xr.testing.assert_identical(sweep.reduce("s.zarr").sel(beta=[0.3]), before)
+
+    checkpoints = modified("s.zarr", "_sweep/checkpoints/*/*")
+    again = {"model": model, "grid": grid, "run": {"sweeps": 100}}
+    assert not sweep.plan(again, "s.zarr").unfinished
+    xr.testing.assert_identical(run(model, grid, "s.zarr", sweeps=100), before)
+    assert modified("s.zarr", "_sweep/checkpoints/*/*") == checkpoints
+    assert sweep.plan(again | {"run": {"sweeps": 101}}, "s.zarr").unfinished
 
 
 def test_a_plan_counts_the_samples_that_are_set_aside(run):

@@ -56,3 +56,13 @@ def prune_arrays(files: Files, point: Point, kept: int) -> None:
 
 def _folder(point: Point) -> str:
     return f"{PRIVATE}/arrays/{point.identity}"
+
+
+def has_sound_arrays(files: Files, point: Point, checksum: int | None) -> bool:
+    """Whether the array results that a record names, if any, can be read."""
+    try:
+        if checksum is not None:
+            read_arrays(files, point, checksum)
+    except DamageError:
+        return False
+    return True

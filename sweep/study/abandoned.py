@@ -5,11 +5,14 @@ results. Its samples stay, and it goes on from them when it is asked for again.
 """
 
 import functools
+from collections.abc import Mapping
 
 from sweep.store import removal
-from sweep.store.identities import Key
+from sweep.store.arrays import has_sound_arrays
+from sweep.store.identities import Key, Point
 from sweep.store.manifest import Manifest
-from sweep.store.requests import PointRequest, split
+from sweep.store.records import Recipe
+from sweep.store.requests import Member, PointRequest, split
 from sweep.store.store import Store
 from sweep.study.store_size import Size
 
@@ -37,6 +40,29 @@ def without_abandoned(store: Store) -> Manifest:
         withdrawn, earlier[k] = split(run, [point.along for point in gone])
         aside += withdrawn
     return manifest.with_runs([*earlier, last], aside)
+
+
+def standing_lengths(
+    store: Store, point: Point, stored: Mapping[Member, int], code: str
+) -> dict[Member, int] | None:
+    """Those of a finished average of which only some blocks have been lengthened since; else None.
+
+    While it is all that is asked for, it stands: to bring the other blocks level would be to go
+    on with the run that was given up.
+    """
+    if not point.company.block or len(set(stored.values())) < 2:
+        return None
+    for rung in store.manifest.rungs(point):
+        record, request = store.records.get(rung.key), store.manifest.requested[rung.key]
+        if not (
+            record
+            and record.answers(request)
+            and record.recipe == Recipe(request.discard, None, code)
+            and len({stored.get(block) for block in record.lengths}) > 1
+            and has_sound_arrays(store.files, rung, record.arrays)
+        ):
+            return None
+    return record.lengths if record else None
 
 
 def size_set_aside(store: Store) -> Size:

@@ -97,8 +97,8 @@ class Driver:
 
     def _begin(self, key: Key) -> None:
         manifest = self.store.manifest
-        if (point := manifest.point(key)).freed:  # the plan has seen that nothing more is asked
-            self._ended += 1
+        if (point := manifest.point(key)).freed or self.plan.by_point[key].stands:
+            self._ended += 1  # the plan has seen that nothing more is asked
         elif manifest.rungs(point)[0] == point:  # it stands for its ladder
             kind = CoupledRun if manifest.is_coupled else PointRun
             self._running[key] = kind(self.store, self.plan, point, self._code)

@@ -8,6 +8,7 @@ from sweep.store import formats
 from sweep.store.identities import Key
 from sweep.store.requests import Member
 from sweep.store.store import Store
+from sweep.study.abandoned import standing_lengths
 
 
 class Holding(NamedTuple):
@@ -16,12 +17,13 @@ class Holding(NamedTuple):
     lengths: dict[Member, int]  # of the chains that have any samples
     checkpoints: float = 1  # of each chain
     per_file: float = 1  # chains in a checkpoint's file
+    stands: bool = False  # whether its record stays, with the `standing_lengths`
 
 
 NOTHING = Holding({})
 
 
-def holdings(store: Store) -> tuple[dict[Key, Holding], bool]:
+def holdings(store: Store, code: str) -> tuple[dict[Key, Holding], bool]:
     """Those of all points, and whether the store also has checkpoints of unknown points."""
     checkpoints, held = store.checkpoints().survey(), {}
     strangers = checkpoints.identities() if store.format == formats.FORMAT else set()
@@ -31,5 +33,7 @@ def holdings(store: Store) -> tuple[dict[Key, Holding], bool]:
         files = [file for name in first for file in checkpoints.of(name)]
         shares = (len(files) / len(first), len(files) / len(set(files))) if files else ()
         held[point.key] = Holding(lengths, *shares)
+        if standing := standing_lengths(store, point, lengths, code):
+            held[point.key] = held[point.key]._replace(lengths=standing, stands=True)
         strangers.discard(point.identity)
     return held, bool(strangers)

@@ -22,6 +22,7 @@ from sweep.study.footprints import footprints
 from sweep.study.holdings import NOTHING, Holding, holdings
 from sweep.study.memory import worker_bytes
 from sweep.study.point_plans import PointPlan, cpu_seconds, task_seconds
+from sweep.study.reduction import code_version
 from sweep.study.replay import check_by_replay
 from sweep.study.size_limit import check_size
 from sweep.study.store_size import Size, Stored, size_of_chain, size_of_store
@@ -118,7 +119,7 @@ def make_plan(
     if before:
         check_by_replay(Store(files, before, forgiving=True), model, accept_code_change)
         store = settled(files, before, manifest, model)
-        manifest, (stored, mixed) = store.manifest, holdings(store)
+        manifest, (stored, mixed) = store.manifest, holdings(store, code_version(model))
         aside = size_set_aside(store)
     by_point, kept = _requests(model, manifest, stored)
     trial, start = Trials(model), workflows[0].request.starts[0]
@@ -178,7 +179,8 @@ def _requests(
         if key in asked:
             p = model.at(values)
             lanes = None if manifest.is_coupled else bundle_key(model, p)
-            by_point[key] = PointPlan(request, held.lengths, kinds.setdefault(lanes, lanes))
+            lanes = kinds.setdefault(lanes, lanes)
+            by_point[key] = PointPlan(request, held.lengths, lanes, stands=held.stands)
             if model.stream_at(p) != point.stream and by_point[key].samples_left():
                 raise InputError(
                     "store: another version of the sampler wrote it, "

@@ -31,6 +31,7 @@ class PointPlan(NamedTuple):
     lanes: Hashable | None  # what it shares with the chains that may ride with it
     pace: float = 0.0  # seconds per sample of one chain or, if it rides in lanes, of its bundle
     footprint: Footprint = Footprint()
+    stands: bool = False  # as in its `Holding`
 
     def samples_left(self, most: bool = False) -> list[int]:
         """For each chain that has to run: up to its first length, or to the `most` allowed."""

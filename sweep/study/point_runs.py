@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from sweep.errors import DamageError
-from sweep.store.arrays import read_arrays
+from sweep.store.arrays import has_sound_arrays
 from sweep.store.identities import Point
 from sweep.store.records import Recipe, Record
 from sweep.store.requests import BLOCK, Member
@@ -97,10 +96,7 @@ class PointRun:
             made = record and (record.lengths, record.realizations, record.recipe, record.step)
             if not record or made != (lengths, realizations, self.recipe, None):
                 return False
-            try:
-                if record.arrays is not None:
-                    read_arrays(self.store.files, point, record.arrays)
-            except DamageError:
+            if not has_sound_arrays(self.store.files, point, record.arrays):
                 return False
         return True
 

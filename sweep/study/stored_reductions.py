@@ -45,7 +45,7 @@ def reductions(
         warnings.warn(
             f"the results at {uneven[0]}{f' and {len(uneven) - 1:,} more' * (len(uneven) > 1)} "
             "stay as they are: a run that was given up has lengthened only some realizations; "
-            "run the workflow again to bring the others level",
+            "to bring the others level, ask for more sweeps than those results have",
             stacklevel=2,
         )
     return jobs
