@@ -206,3 +206,17 @@ def test_a_longer_pilot_does_not_displace_a_larger_average(run):
     assert modified("study.zarr") == before
     run(GLASS, {"beta": 0.3, "realizations": 600}, "study.zarr", sweeps=20)
     assert sweep.merge("study.zarr", "pilot.zarr").realizations == 600
+
+
+def test_merged_results_without_series_answer_a_precision_that_they_meet(run):
+    def study(store, seed, energy=0.02):
+        grid = {"beta": 0.3, "seed": seed}
+        return run(ISING, grid, store, precision={"energy": energy}, max_sweeps=1e6)
+
+    study("a.zarr", 0)
+    study("b.zarr", 1)
+    merged = sweep.merge("b.zarr", "a.zarr")
+    sweep.drop("a.zarr", series=True, yes=True)
+    xr.testing.assert_identical(study("a.zarr", 0), merged)
+    with pytest.raises(sweep.InputError, match="series were dropped"):
+        study("a.zarr", 0, 0.9 * merged.energy_err.item())

@@ -1,6 +1,6 @@
 """Each point's reduction, in checksummed files of a few hundred points each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -66,6 +66,12 @@ class Record:
         enough = long_enough and self.realizations >= request.realizations
         return enough and request.goal in ("", self.goal)
 
+    def meets(self, precision: Mapping[str, float]) -> bool:
+        """Whether each of these results that it has can be trusted, and is as precise."""
+        errors = dict(zip(self.names, self.error, strict=True))
+        goals = precision.keys() & errors.keys()
+        return all(self.quotes(name) and errors[name] <= precision[name] for name in goals)
+
     def quotes(self, name: str) -> bool:
         """Whether a result can be trusted."""
         sound = self.status in QUOTABLE or (name in _FLOW and self.names[-len(_FLOW) :] == _FLOW)
@@ -101,7 +107,9 @@ class Records:
         if not all(map(self._manifest.knows, fields["used"])):  # from a copy that has more chains
             return None
         record = Record(**fields | {"recipe": Recipe(*fields["recipe"])})
-        if point.freed or self._manifest.results_code in ("", record.recipe.code):
+        if point.freed:
+            return _final(record, self._manifest.requested.get(key))
+        if self._manifest.results_code in ("", record.recipe.code):
             return record
         return replace(record, status="incomplete", advice=_OUTDATED)
 
@@ -148,3 +156,10 @@ class Records:
             if self._forgiving:
                 return {}
             raise DamageError(f"{self._files.location}/{name}: {error}") from None
+
+
+def _final(record: Record, request: PointRequest | None) -> Record:
+    """Without series no run can judge a precision, so the record's own errors decide."""
+    if request and request.goal not in ("", record.goal) and record.meets(request.precision):
+        return replace(record, goal=request.goal, remark="")
+    return record

@@ -18,7 +18,7 @@ def check_not_extended(store: Store) -> None:
         if (point := manifest.point(key)).freed and store.status(key) == "incomplete":
             raise InputError(
                 f"at {point}: the series were dropped, so its chains cannot go on; "
-                "ask no more than before there, or drop the point to start it afresh"
+                "ask no more than its results have, or compute it afresh in a new store"
             )
 
 
