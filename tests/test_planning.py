@@ -133,7 +133,21 @@ def test_a_store_is_not_advised_to_change_its_spacing_nor_refused_when_it_is_don
 
 def test_a_run_to_a_precision_stops_below_the_limit_and_goes_on_once_it_is_raised(run):
     goal = {"precision": {"x2": 1e-6}, "max_sweeps": 1e5}
-    with pytest.raises(sweep.SweepError, match="max_store_size; raise it, and run again"):
-        run("gaussian", {}, "s.zarr", max_store_size="2 MB", **goal)
+    found = run("gaussian", {}, "s.zarr", max_store_size="2 MB", **goal)
+    assert (found.status != "incomplete") & (found.sweeps > 0)
+    assert "reached max_store_size, 2.0 MB" in found.advice.item()
     assert 2e6 / 8 < sum(file_sizes("s.zarr")) < 2e6  # a step makes it up to eight times as long
     assert run("gaussian", {}, "s.zarr", max_store_size="20 MB", **goal).sweeps == 1e5
+
+
+def test_a_ladder_at_the_limit_has_results_and_stays_there_until_it_is_raised(run):
+    def ladder(store, limit):
+        model, grid = {"name": "ising", "L": 4}, {"beta": [0.3, 0.4], "seeds": 1}
+        goal = {"precision": {"energy": 1e-6}, "max_sweeps": 1e5, "tempering": True}
+        return run(model, grid, store, max_store_size=limit, **goal)
+
+    first, again = ladder("s.zarr", "400 kB"), ladder("s.zarr", "400 kB")
+    assert first.energy.notnull().all()
+    assert all("max_store_size" in advice for advice in first.advice.values)
+    assert (again.sweeps == first.sweeps).all()
+    assert ladder("s.zarr", "1 GB").identical(ladder("whole.zarr", "1 GB"))

@@ -58,13 +58,17 @@ class Record:
     remark: str = ""  # on a goal that it has not met
     widening: tuple[float, ...] = ()  # the factor for a heavy tail that is in each error
     realizations: int = 0  # that went in; then `lengths` is by block, and `used` names the replicas
-    step: dict[str, Any] | None = None  # what a coupled run to a precision has decided to do next
+    step: dict[str, Any] | None = None  # where a run to a precision is to go on from
 
     def answers(self, request: PointRequest) -> bool:
         """Whether all that was asked went into this record."""
         long_enough = all(self.lengths.get(m, 0) >= n for m, n in request.lengths.items())
         enough = long_enough and self.realizations >= request.realizations
         return enough and request.goal in ("", self.goal)
+
+    def is_on_the_way(self, request: PointRequest) -> bool:
+        """Whether a run to this precision has further to go."""
+        return self.step is not None and self.step["goal"] == request.goal
 
     def meets(self, precision: Mapping[str, float]) -> bool:
         """Whether each of these results that it has can be trusted, and is as precise."""

@@ -57,6 +57,7 @@ def standing_lengths(
         if not (
             record
             and record.answers(request)
+            and not record.is_on_the_way(request)
             and record.recipe == Recipe(request.discard, None, code)
             and len({stored.get(block) for block in record.lengths}) > 1
             and has_sound_arrays(store.files, rung, record.arrays)

@@ -22,9 +22,11 @@ from sweep.study.publisher import Publisher
 from sweep.study.reduction import code_version
 from sweep.study.stalls import Stalls
 from sweep.study.stored_reductions import reductions, replace_records
+from sweep.text import size_in_bytes
 
 _POINTS_AHEAD = 2048  # that wait for a worker: enough to fill batches, and few for the memory
 _FAILURES_SHOWN = 20
+_FULL = "It reached max_store_size, {limit}, short of the precision: raise that, and run again."
 _LAST = (
     "It gets more time when the other points are done. If it hangs, "
     "stop the run with Ctrl-C then: their results are stored."
@@ -181,6 +183,10 @@ class Driver:
                 self._end(run)
             return
         records = run.judge(records_of(outcome))
+        if not run.finished and not self._make_room(run):
+            limit = size_in_bytes(self.plan.max_store_size)
+            remark = _FULL.format(limit=limit)
+            records = run.hold_back(records_of(outcome), remark)
         for rung, record in zip(run.rungs, records, strict=False):
             self.publisher.add(rung.key, record)
         if run.finished:
@@ -188,22 +194,20 @@ class Driver:
             return
         if records:  # they hold the step, which must be stored before it is taken
             self.publisher.save()
-        self._lengthen(run)
+        self._go_on(run, checked=True)
 
-    def _lengthen(self, run: PointRun) -> None:
+    def _make_room(self, run: PointRun) -> bool:
+        """Count the bytes of a point's next step, unless they would pass the store's limit."""
         size_at = functools.partial(self.plan.chain_bytes, run.point)
         more = sum(
             size_at(target) - size_at(run.lengths.get(member, 0))
             for member, target in run.targets().items()
             if target
         )
-        if (size := self._bytes + more * len(run.rungs)) > self.plan.max_store_size:
-            reason = "the precision needs more than run.max_store_size; raise it, and run again"
-            self._fail(run, Failure("error", reason), f"at {run.point}")
-            self._end(run)
-        else:
-            self._bytes = size
-            self._go_on(run, checked=True)
+        if (size := self._bytes + more * len(run.rungs)) > self.plan.max_store_size and more > 0:
+            return False
+        self._bytes = size
+        return True
 
     def _end(self, run: PointRun) -> None:
         self._ended += len(self._running.pop(run.point.key).rungs)

@@ -32,11 +32,15 @@ class PointRun:
         self.length = max(self.request.lengths.values())  # that the precision needs so far
         self._earlier = [store.records.get(rung.key) for rung in self.rungs]
         self.climbing = bool(self.request.precision) and not all(
-            record and record.answers(self.request) and record.recipe == self.recipe
+            record
+            and record.answers(self.request)
+            and not record.is_on_the_way(self.request)
+            and record.recipe == self.recipe
             for record in self._earlier
         )
         self._climber = Climber(self.request, self.length)
         self._climbed: Record | None = None  # where the climb ended
+        self._held_back = ""  # the remark, if it may not take its next step
 
     def targets(self) -> dict[Member, int]:
         """The length that each chain is to have."""
@@ -81,7 +85,15 @@ class PointRun:
         self.finished = True
         return [self._final(record, self._climber)]
 
+    def hold_back(self, records: Sequence[Record], remark: str) -> Sequence[Record]:
+        """In place of what `judge` made of these records: end here, and let a later run go on."""
+        (self._climbed,), self._held_back, self.length = records, remark, 0
+        return self.judge(records) if self._climbed.lengths == self.lengths else []
+
     def _final(self, record: Record, climber: Climber | Spread) -> Record:
+        if self._held_back:
+            goal = self.request.goal
+            return replace(record, remark=self._held_back, goal=goal, step={"goal": goal})
         remark = climber.remark(record) if self.request.precision else ""
         if not self.climbing and self.request.precision:
             remark = next(
@@ -115,9 +127,14 @@ class CoupledRun(PointRun):
         self.realizations = self.request.realizations
         self._ever = max((record.realizations for record in self._earlier if record), default=0)
         for climber, record in zip(self._climbers, self._earlier, strict=True):
-            if record and record.step and record.step["goal"] == self.request.goal:
+            if record and record.step and record.is_on_the_way(self.request):
                 vars(climber).update(record.step["climber"])
         self._take_step(self._climbers)
+        self._before_climbing = self._steps()
+
+    def _steps(self) -> list[dict[str, Any]]:
+        states = ({k: v for k, v in vars(c).items() if k != "request"} for c in self._climbers)
+        return [{"goal": self.request.goal, "climber": state} for state in states]
 
     def _take_step(self, climbers: Sequence[Any]) -> None:
         for climber in climbers:
@@ -146,13 +163,20 @@ class CoupledRun(PointRun):
         pairs = list(zip(self._climbers, records, strict=True))
         for climber, record in pairs:
             climber.length = max(record.lengths.values())
+        self._before_climbing = self._steps()
         if not self.climbing or not (going := [c for c, record in pairs if c.climb(record)]):
             self.finished = True
             return [self._final(record, climber) for climber, record in pairs]
         self._take_step(going)
-        states = ({k: v for k, v in vars(c).items() if k != "request"} for c in self._climbers)
-        steps = ({"goal": self.request.goal, "climber": state} for state in states)
-        return list(map(self._on_the_way, records, self._earlier, steps))
+        return list(map(self._on_the_way, records, self._earlier, self._steps()))
+
+    def hold_back(self, records: Sequence[Record], remark: str) -> Sequence[Record]:
+        """The step is not stored, so the next run decides it again, and checks its size."""
+        self.finished = True
+        return [
+            replace(record, remark=remark, goal=self.request.goal, step=step)
+            for record, step in zip(records, self._before_climbing, strict=True)
+        ]
 
     def _on_the_way(self, record: Record, earlier: Record | None, step: dict[str, Any]) -> Record:
         """It still answers the goal of the record that it replaces, should this run be given up."""
