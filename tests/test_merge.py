@@ -220,3 +220,19 @@ def test_merged_results_without_series_answer_a_precision_that_they_meet(run):
     xr.testing.assert_identical(study("a.zarr", 0), merged)
     with pytest.raises(sweep.InputError, match="series were dropped"):
         study("a.zarr", 0, 0.9 * merged.energy_err.item())
+
+
+@pytest.mark.parametrize("files", ["series/E/c.*.0", "_sweep/checkpoints/*/17000-*"])
+def test_damage_is_mended_from_a_sound_copy_or_refused_before_any_write(run, files):
+    grid = {"beta": 0.3, "seed": 0, "start": "hot"}
+    for store, sweeps in ("short.zarr", 100), ("good.zarr", 100), ("good.zarr", 17_000):
+        run(ISING, grid, store, sweeps=sweeps)
+    [path] = modified(shutil.copytree("good.zarr", "damaged.zarr"), files)
+    path.write_bytes(b"junk")
+    before = modified("short.zarr")
+    with pytest.raises(sweep.SweepError, match=r"damaged\.zarr: chain .*nothing was merged"):
+        sweep.merge("damaged.zarr", "short.zarr")
+    assert modified("short.zarr") == before
+    for sources, target in (["damaged.zarr", "good.zarr"], "m.zarr"), ("good.zarr", "damaged.zarr"):
+        sweep.merge(sources, target)
+        assert_same_study(target, "good.zarr")

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sweep.errors import DamageError, InputError
+from sweep.store.arrays import has_sound_arrays
 from sweep.store.checkpoints import Checkpoints
+from sweep.store.chunks import StoredChain
+from sweep.store.copying import check_chain
 from sweep.store.identities import ChainName, Point
 from sweep.store.records import Record
 from sweep.store.requests import Member, Value
@@ -31,13 +34,17 @@ class Share:
     def records(self) -> list[Record]:
         return [record for rung in self.rungs if (record := self.store.records.get(rung.key))]
 
+    def has_sound_arrays(self) -> bool:
+        pairs = zip(self.rungs, self.records(), strict=True)
+        return all(has_sound_arrays(self.store.files, rung, one.arrays) for rung, one in pairs)
+
 
 @dataclass(frozen=True)
 class Choice:
     """How a point or ladder is merged."""
 
     along: dict[str, Value]  # of its hottest rung
-    chains: dict[Member, Share]  # where each is longest
+    chains: dict[Member, Share]  # where each is longest, and undamaged
     finished: Share | None  # whose request and results stand, until they are reduced again
     freed: bool
 
@@ -79,13 +86,42 @@ def _choose(shares: Sequence[Share]) -> Choice:
     """Of equals the first is taken, so that nothing is copied that the target has already."""
     point, freed = shares[0].rungs[0], _must_be_freed(shares)
     usable = [share for share in shares if share.freed == freed]
-    chains = _longest(usable)
-    finished = max((share for share in usable if share.reduced), key=_rank, default=None)
+    chains = {member: _sound_copy(usable, member) for member in _longest(usable)}
+    finished = _finished(usable)
     if finished and finished.realizations:
         _check_no_loss(finished, usable)
     if finished and not freed and not _covers(_lengths(chains), finished.reduced):
         raise DamageError(f"{finished.store.files.location}: at {point}: a checkpoint is missing")
     return Choice(point.along, chains, finished, freed)
+
+
+def _sound_copy(shares: Sequence[Share], member: Member) -> Share:
+    """The first that has a chain undamaged, at its greatest length."""
+    longest, damage = max(share.lengths.get(member, 0) for share in shares), []
+    for share in (share for share in shares if share.lengths.get(member) == longest):
+        try:
+            for name in chains_of(share.store, share.rungs, member):
+                check_chain(
+                    StoredChain(share.checkpoints, share.store.manifest.chunk, name), longest
+                )
+        except DamageError as error:
+            damage.append(f"{share.store.files.location}: {error}")
+        else:
+            return share
+    raise DamageError(f"{damage[0]}; nothing was merged")
+
+
+def _finished(shares: Sequence[Share]) -> Share | None:
+    """The one whose results rest on the most samples."""
+    if not (finished := [share for share in shares if share.reduced]):
+        return None
+    best = max(finished, key=lambda share: (_rank(share), share.has_sound_arrays()))
+    if not best.has_sound_arrays():
+        raise DamageError(
+            f"{best.store.files.location}: at {best.rungs[0]}: its array results are damaged; "
+            "nothing was merged"
+        )
+    return best
 
 
 def _check_no_loss(longest: Share, shares: Sequence[Share]) -> None:
