@@ -236,3 +236,11 @@ def test_damage_is_mended_from_a_sound_copy_or_refused_before_any_write(run, fil
     for sources, target in (["damaged.zarr", "good.zarr"], "m.zarr"), ("good.zarr", "damaged.zarr"):
         sweep.merge(sources, target)
         assert_same_study(target, "good.zarr")
+
+
+def test_the_order_of_the_stores_does_not_decide_the_cut(run):
+    for seed, discard in enumerate([10, 30]):
+        run(ISING, {"beta": 0.3, "seed": seed}, f"{discard}.zarr", sweeps=100, discard=discard)
+    for k, sources in enumerate([["10.zarr", "30.zarr"], ["30.zarr", "10.zarr"]]):
+        with pytest.warns(UserWarning, match=r"run\.discard: .*30\.zarr, with 30"):
+            assert sweep.merge(sources, f"m{k}.zarr").discarded == 30

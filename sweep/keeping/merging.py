@@ -1,6 +1,8 @@
 """Joining stores of one study."""
 
+import math
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -62,6 +64,7 @@ def merge(
     loaded = None if workflow is None else Workflow.load(workflow)
     manifest, model = common_study(stores, target is None, loaded)
     chosen = choices(target, others)
+    _warn_of(chosen)
     manifest = _with_choices(_with_requests(manifest, stores, chosen), target, chosen)
     with compute_on(**where) as place, Claim(files) as claim:
         if formats.read_manifest(files) != before:
@@ -95,6 +98,17 @@ def _open_sources(sources: Any, target: Any) -> list[Store]:
         if own.startswith(f"{location}/"):
             raise InputError(f"store: {own} lies inside {location}, which is only to be read")
     return [Store.open(location) for location in locations]
+
+
+def _warn_of(chosen: Sequence[Choice]) -> None:
+    if uneven := [choice.finished for choice in chosen if choice.cuts_differ and choice.finished]:
+        first, more = uneven[0], f" and {len(uneven) - 1:,} more" * (len(uneven) > 1)
+        warnings.warn(
+            f"run.discard: the stores differ at {first.rungs[0]}{more}; the one with the most "
+            f"samples decides, which there is {first.store.files.location}, "
+            f"with {'auto' if math.isinf(first.cut) else first.cut}",
+            stacklevel=3,
+        )
 
 
 def _rungs(manifest: Manifest, choice: Choice) -> tuple[Point, ...]:

@@ -1,5 +1,6 @@
 """What each store holds of a point or ladder, and which of it goes into a merged store."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -31,6 +32,12 @@ class Share:
     def freed(self) -> bool:
         return self.rungs[0].freed
 
+    @property
+    def cut(self) -> float:
+        """The `discard` of its workflow, with "auto" as the largest."""
+        discard = self.store.manifest.requested[self.rungs[0].key].discard
+        return math.inf if discard is None else discard
+
     def records(self) -> list[Record]:
         return [record for rung in self.rungs if (record := self.store.records.get(rung.key))]
 
@@ -47,6 +54,7 @@ class Choice:
     chains: dict[Member, Share]  # where each is longest, and undamaged
     finished: Share | None  # whose request and results stand, until they are reduced again
     freed: bool
+    cuts_differ: bool  # between the stores that have finished it
 
 
 def choices(target: Store | None, sources: Iterable[Store]) -> list[Choice]:
@@ -92,7 +100,8 @@ def _choose(shares: Sequence[Share]) -> Choice:
         _check_no_loss(finished, usable)
     if finished and not freed and not _covers(_lengths(chains), finished.reduced):
         raise DamageError(f"{finished.store.files.location}: at {point}: a checkpoint is missing")
-    return Choice(point.along, chains, finished, freed)
+    cuts = {share.cut for share in usable if share.reduced}
+    return Choice(point.along, chains, finished, freed, len(cuts) > 1)
 
 
 def _sound_copy(shares: Sequence[Share], member: Member) -> Share:
@@ -112,10 +121,10 @@ def _sound_copy(shares: Sequence[Share], member: Member) -> Share:
 
 
 def _finished(shares: Sequence[Share]) -> Share | None:
-    """The one whose results rest on the most samples."""
+    """The one whose results rest on the most samples; of equals, that with the safer cut."""
     if not (finished := [share for share in shares if share.reduced]):
         return None
-    best = max(finished, key=lambda share: (_rank(share), share.has_sound_arrays()))
+    best = max(finished, key=lambda share: (_rank(share), share.cut, share.has_sound_arrays()))
     if not best.has_sound_arrays():
         raise DamageError(
             f"{best.store.files.location}: at {best.rungs[0]}: its array results are damaged; "
