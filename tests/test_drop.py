@@ -190,3 +190,13 @@ def test_kept_results_are_never_shown_under_a_new_definition(run):
     with pytest.raises(sweep.InputError, match="results have been redefined"):
         study("second.py", "2 * m.x")
     xr.testing.assert_identical(study("first.py", "m.x"), before)
+
+
+def test_a_repeated_drop_does_not_take_a_value_that_prints_alike(run):
+    grid = {"beta": [0.4, 0.400000001, 0.5, 0.500000001], "seeds": 1}
+    run({"name": "ising", "L": 4}, grid, "s.zarr", sweeps=10)
+    for condition in {"beta": 0.400000001}, {"T": 2}:
+        sweep.drop("s.zarr", yes=True, **condition)
+        with pytest.raises(sweep.InputError, match=f"at {next(iter(condition))}=.*dropped already"):
+            sweep.drop("s.zarr", yes=True, **condition)
+    assert sweep.open_results("s.zarr").beta.values.tolist() == [0.4, 0.500000001]

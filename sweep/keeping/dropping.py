@@ -8,7 +8,7 @@ from typing import Any
 
 from sweep.analysis.reading_jobs import find_model
 from sweep.errors import InputError, SweepError
-from sweep.keeping.conditions import matching
+from sweep.keeping.conditions import as_typed, matching
 from sweep.store import formats, groups, removal
 from sweep.store.arrays import read_arrays
 from sweep.store.claim import Claim
@@ -17,7 +17,8 @@ from sweep.store.identities import Point
 from sweep.store.manifest import Manifest, family, update_of
 from sweep.store.requests import size_key, split
 from sweep.store.store import Store
-from sweep.text import label, plain_value, size_in_bytes
+from sweep.study.joining import appended
+from sweep.text import size_in_bytes
 
 _MOST_LISTED = 20  # points in the question
 
@@ -116,7 +117,7 @@ def _check_all_reduced(store: Store, points: Sequence[Point]) -> None:
             if others := sorted({seed for seed, _ in stored.keys() - record.lengths.keys()}):
                 remedy = f"take them in first, by running seed = {others} there with few sweeps"
             raise InputError(
-                f"series: at {_as_typed(store.manifest, point)}, a run that was given up has "
+                f"series: at {as_typed(store.manifest, point)}, a run that was given up has "
                 f"left samples that are not in the results; {remedy}"
             )
 
@@ -138,6 +139,10 @@ def _without(manifest: Manifest, points: Sequence[Point]) -> Manifest:
     return replace(
         left,
         places=places,
+        dropped={
+            name: appended(manifest.dropped.get(name, []), [along[name] for along in gone])
+            for name in manifest.axes
+        },
         freed=sorted(point.identity for point in kept if point.freed),
         measure_every=_only(left.measure_every, sizes),
         snapshot_every=_only(left.snapshot_every, sizes),
@@ -166,7 +171,7 @@ def _description(store: Store, points: Sequence[Point], series: bool) -> str:
     for point in sorted(points, key=lambda point: [*point.along.values()])[:_MOST_LISTED]:
         sweeps = point.every * max(store.lengths(point, checkpoints).values(), default=0)
         lines.append(
-            f"  {_as_typed(store.manifest, point)}: {store.status(point.key)}, {sweeps:,} sweeps"
+            f"  {as_typed(store.manifest, point)}: {store.status(point.key)}, {sweeps:,} sweeps"
         )
     if len(points) > _MOST_LISTED:
         lines.append(f"  ... and {len(points) - _MOST_LISTED:,} more")
@@ -178,15 +183,6 @@ def _description(store: Store, points: Sequence[Point], series: bool) -> str:
             "again or reweighted, nor serve `critical`, `derive` or `histogram`."
         )
     return "\n".join(lines)
-
-
-def _as_typed(manifest: Manifest, point: Point) -> str:
-    """A point as its workflow gave it, and as the tables show it."""
-    shown = {}
-    for name, value in point.along.items():
-        in_temperature = name == "beta" and manifest.in_temperature and value
-        shown["T" if in_temperature else name] = plain_value(1 / value if in_temperature else value)
-    return label(shown)
 
 
 def _ask(description: str, yes: bool) -> None:

@@ -58,6 +58,7 @@ class Manifest:
     places: dict[str, list[Value]] = field(default_factory=dict)  # if they are not just the axes
     aside: list[Request] = field(default_factory=list)  # abandoned; their samples are kept
     freed: list[str] = field(default_factory=list)  # the points whose series were dropped
+    dropped: dict[str, list[Value]] = field(default_factory=dict)  # the values of dropped points
     in_temperature: bool = False  # whether its first workflow gave the axis β as T
     generation: int = 0  # how often it has been written
 
