@@ -38,6 +38,10 @@ def test_a_new_size_brings_its_own_update_and_an_old_one_keeps_its_own(run):
     run({"name": "ising", "update": "wolff"}, grid | {"L": 8}, "s.zarr", sweeps=100)
     run(MODEL, grid | {"L": [4, 8]}, "whole.zarr", sweeps=100)
     xr.testing.assert_identical(sweep.open_series("s.zarr"), sweep.open_series("whole.zarr"))
+    assert sweep.open_configurations("s.zarr", L=8, update="wolff").L == 8
+    assert sweep.open_configurations("s.zarr", update="metropolis").L.values.tolist() == [4]
+    with pytest.raises(sweep.InputError, match="has wolff at L = 8, not metropolis"):
+        sweep.open_configurations("s.zarr", L=8, update="metropolis")
     before = modified("s.zarr")
     with pytest.raises(sweep.InputError, match="has 'wolff' for L = 8, not 'metropolis'"):
         run("ising", grid | {"L": [4, 8]}, "s.zarr", sweeps=100)

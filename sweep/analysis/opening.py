@@ -134,9 +134,23 @@ def chosen_values(
     manifest: Manifest, axes: Mapping[str, list[Any]], values: Mapping[str, Any]
 ) -> dict[str, list[Any]]:
     """Each axis's sorted values, or else the one that is chosen."""
+    if manifest.updates and "update" in values:
+        return _with_update(manifest, axes, **values)
     for name, value in values.items():
         if name not in axes and name not in manifest.fixed:
             raise KeywordError(name, "the store has no such axis", axes)
         if value not in (known := sorted(axes.get(name, [manifest.fixed.get(name)]))):
             raise InputError(f"{name}: the store has {', '.join(map(str, known))}, not {value}")
     return {n: [v for v in sorted(along) if v == values.get(n, v)] for n, along in axes.items()}
+
+
+def _with_update(
+    manifest: Manifest, axes: Mapping[str, list[Any]], /, update: Any, **values: Any
+) -> dict[str, list[Any]]:
+    """Where each size has its own update, that chooses among the sizes."""
+    chosen, size = chosen_values(manifest, axes, values), manifest.size
+    updates = {n: manifest.values({size: n})["update"] for n in chosen[size]}
+    if not (sizes := [n for n, own in updates.items() if own == update]):
+        known = ", ".join(f"{own} at {size} = {n}" for n, own in updates.items())
+        raise InputError(f"update: the store has {known}, not {update}")
+    return chosen | {size: sizes}
