@@ -117,6 +117,8 @@ def test_results_without_series_are_kept_but_never_combined(run):
     xr.testing.assert_identical(sweep.merge(["shorter.zarr", "freed.zarr"], "a.zarr"), expected)
     sweep.merge(["freed.zarr", "copy.zarr"], "b.zarr")
     assert_same_study("b.zarr", "copy.zarr")
+    with pytest.warns(UserWarning, match="at 2 points are not restored"):
+        sweep.merge("copy.zarr", "freed.zarr")
     for sources, target in (["freed.zarr", "other.zarr"], "c.zarr"), ("other.zarr", "freed.zarr"):
         with pytest.raises(sweep.InputError, match=r"series at beta=0\.3 were dropped"):
             sweep.merge(sources, target)
@@ -164,6 +166,8 @@ def test_a_users_model_must_be_named_and_have_made_every_store(run):
     with pytest.raises(sweep.InputError, match="edited: model: its samples"):
         sweep.merge(["a", "edited"], "m", workflow=workflow)
     xr.testing.assert_identical(sweep.merge(["a", "b"], "m", workflow=workflow), expected)
+    study("redefined", 2, OWN.replace("step=step,", 'step=step, results={"y": lambda m, p: m.x},'))
+    assert (sweep.merge("a", "redefined", workflow=workflow).status == expected.status).all()
 
 
 def test_unfinished_work_is_copied_and_hides_no_finished_result(run):

@@ -79,7 +79,9 @@ def merge(
                 if not _take_results(choice, publisher, checkpoints, rungs, code_version(model)):
                     outdated.append(rungs[0].key)
         publisher.save()
-        reduce_points(publisher, model, outdated, {}, place, claim.gate)
+        if manifest.code:  # the receiving store's own points may have redefined results
+            outdated += [key for key, record in merged.finished() if record.status == "incomplete"]
+        reduce_points(publisher, model, dict.fromkeys(outdated), {}, place, claim.gate)
         publisher.show()
     return datasets.results(merged)
 
@@ -107,6 +109,12 @@ def _warn_of(chosen: Sequence[Choice]) -> None:
             f"run.discard: the stores differ at {first.rungs[0]}{more}; the one with the most "
             f"samples decides, which there is {first.store.files.location}, "
             f"with {'auto' if math.isinf(first.cut) else first.cut}",
+            stacklevel=3,
+        )
+    if count := sum(choice.passes_over_series for choice in chosen):
+        warnings.warn(
+            f"the receiving store's dropped series at {count:,} point{'s' * (count > 1)} "
+            "are not restored; to have them again, merge all the stores into a new one",
             stacklevel=3,
         )
 

@@ -55,6 +55,7 @@ class Choice:
     finished: Share | None  # whose request and results stand, until they are reduced again
     freed: bool
     cuts_differ: bool  # between the stores that have finished it
+    passes_over_series: bool  # a source has all those that the target has dropped
 
 
 def choices(target: Store | None, sources: Iterable[Store]) -> list[Choice]:
@@ -101,7 +102,9 @@ def _choose(shares: Sequence[Share]) -> Choice:
     if finished and not freed and not _covers(_lengths(chains), finished.reduced):
         raise DamageError(f"{finished.store.files.location}: at {point}: a checkpoint is missing")
     cuts = {share.cut for share in usable if share.reduced}
-    return Choice(point.along, chains, finished, freed, len(cuts) > 1)
+    series = _lengths(_longest([share for share in shares if not share.freed]))
+    passes_over = shares[0].is_target and shares[0].freed and _covers(series, shares[0].reduced)
+    return Choice(point.along, chains, finished, freed, len(cuts) > 1, passes_over)
 
 
 def _sound_copy(shares: Sequence[Share], member: Member) -> Share:
