@@ -161,6 +161,7 @@ def test_a_drop_may_be_killed_at_any_write(run, what):
     for store in killed_at_each_write(drop, "s.zarr"):
         found = sweep.open_results(store)
         xr.testing.assert_identical(found.sel(beta=0.4), before.sel(beta=0.4))
+        assert not any("workflow" in advice for advice in found.advice.values)
         if 0.3 in found.beta:
             drop(store)
         xr.testing.assert_identical(sweep.open_results(store), sweep.open_results("done.zarr"))
@@ -200,3 +201,9 @@ def test_a_repeated_drop_does_not_take_a_value_that_prints_alike(run):
         with pytest.raises(sweep.InputError, match=f"at {next(iter(condition))}=.*dropped already"):
             sweep.drop("s.zarr", yes=True, **condition)
     assert sweep.open_results("s.zarr").beta.values.tolist() == [0.4, 0.500000001]
+
+
+def test_untrusted_results_do_not_become_final_in_silence(run, cli):
+    run({"name": "ising", "L": 4}, {"beta": 0.4}, "s.zarr", sweeps=10)
+    assert "cannot be trusted" in cli("drop", "s.zarr", "--series", "--yes").stderr
+    assert "drop the point" in sweep.open_results("s.zarr").advice.item()

@@ -133,6 +133,7 @@ def test_a_merge_may_be_killed_at_any_write(run):
         for location in store, "whole.zarr":
             run(ISING, {"beta": 0.3, "seed": seeds, "start": "hot"}, location, sweeps=sweeps)
     for store in killed_at_each_write(lambda store: sweep.merge("b.zarr", store), "a.zarr"):
+        assert "workflow" not in sweep.open_results(store).advice.item()
         sweep.merge("b.zarr", store)
         assert_same_study(store, "whole.zarr")
 

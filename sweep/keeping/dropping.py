@@ -9,6 +9,7 @@ from typing import Any
 from sweep.analysis.reading_jobs import find_model
 from sweep.errors import InputError, SweepError
 from sweep.keeping.conditions import as_typed, matching
+from sweep.status import QUOTABLE
 from sweep.store import formats, groups, removal
 from sweep.store.arrays import read_arrays
 from sweep.store.claim import Claim
@@ -74,10 +75,13 @@ def drop_where(
             _write(claim.files, manifest := replace(opened.manifest, freed=freed))
             removal.delete_series(_store(claim.files, manifest.whole), points)
         else:
-            # The manifest comes last, so that the same conditions still find what a kill has left.
+            # The points leave the manifest last, so that a repeat still finds what a kill has left.
+            begun = _write(claim.files, replace(opened.manifest, under_way="drop"))
             removal.delete_points(_store(claim.files, whole.manifest), points)
             left = _store(claim.files, remaining)
-            left.manifest = replace(remaining, samples=_longest(left))
+            left.manifest = replace(
+                remaining, samples=_longest(left), under_way="", generation=begun.generation
+            )
             groups.write_all(left)
             _write(claim.files, left.manifest)
 
@@ -86,8 +90,9 @@ def _store(files: Files, manifest: Manifest) -> Store:
     return Store(files, formats.Found(formats.FORMAT, manifest), forgiving=True)
 
 
-def _write(files: Files, manifest: Manifest) -> None:
-    formats.write_manifest(files, manifest.following())
+def _write(files: Files, manifest: Manifest) -> Manifest:
+    formats.write_manifest(files, written := manifest.following())
+    return written
 
 
 def _with_final_results(store: Store, points: Sequence[Point]) -> list[Point]:
@@ -182,6 +187,8 @@ def _description(store: Store, points: Sequence[Point], series: bool) -> str:
             "Their results and configurations stay. They can no longer be extended, reduced "
             "again or reweighted, nor serve `critical`, `derive` or `histogram`."
         )
+        if poor := sum(store.status(point.key) not in QUOTABLE for point in points):
+            lines.append(f"At {poor:,} of them the results cannot be trusted, and will stay so.")
     return "\n".join(lines)
 
 

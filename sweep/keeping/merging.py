@@ -69,7 +69,7 @@ def merge(
     with compute_on(**where) as place, Claim(files) as claim:
         if formats.read_manifest(files) != before:
             raise SweepError(f"{files.location} is busy: another run has just changed it")
-        publisher = Publisher(claim.files, before, manifest)
+        publisher = Publisher(claim.files, before, replace(manifest, under_way="merge"))
         merged, whole = publisher.store, publisher.store.under(manifest.whole)
         checkpoints, outdated = merged.checkpoints().survey(), []
         for choice in chosen:
@@ -82,6 +82,7 @@ def merge(
         if manifest.code:  # the receiving store's own points may have redefined results
             outdated += [key for key, record in merged.finished() if record.status == "incomplete"]
         reduce_points(publisher, model, dict.fromkeys(outdated), {}, place, claim.gate)
+        publisher.describe(replace(merged.manifest, under_way=""))
         publisher.show()
     return datasets.results(merged)
 

@@ -23,6 +23,8 @@ _NOTES = {
     "reduced_with": {"long_name": "the start or cut that `reduce` chose, if any"},
 }
 _INCOMPLETE = "Its chains have not all run: run the workflow again, or let it finish."
+_UNDER_WAY = "A {} of this store has not ended: give that command again, or let it finish."
+_FINAL = "Its series were dropped, so it cannot go on: drop the point to run it afresh."
 
 
 def coordinates(manifest: Manifest, axes: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
@@ -100,11 +102,14 @@ def results(store: Store, provisional: bool = False) -> xr.Dataset:
     status, advice = np.full(shape, "not_requested", object), np.full(shape, "", object)
     notes: dict[str, Any] = {name: np.zeros(shape, int) for name in _NOTES}
     notes |= {"starts_agree": np.full(shape, np.nan), "reduced_with": np.full(shape, "", object)}
+    remedy = _UNDER_WAY.format(manifest.under_way) if manifest.under_way else _INCOMPLETE
     for key in manifest.requested:
-        status[key], advice[key] = "incomplete", _INCOMPLETE
+        status[key], advice[key] = "incomplete", remedy
     for key, record in store.records.items():
         if finished := record.answers(request := manifest.requested[key]):
             status[key], advice[key] = record.status, f"{record.advice} {record.remark}".strip()
+            if manifest.freed and record.status not in QUOTABLE and manifest.point(key).freed:
+                advice[key] += f" {_FINAL}"
         if finished or provisional:
             for name in "discarded", "sweeps", "starts_agree":
                 notes[name][key] = getattr(record, name)

@@ -59,6 +59,7 @@ class Manifest:
     aside: list[Request] = field(default_factory=list)  # abandoned; their samples are kept
     freed: list[str] = field(default_factory=list)  # the points whose series were dropped
     dropped: dict[str, list[Value]] = field(default_factory=dict)  # the values of dropped points
+    under_way: str = ""  # the command, merge or drop, that has begun and not ended
     in_temperature: bool = False  # whether its first workflow gave the axis β as T
     generation: int = 0  # how often it has been written
 

@@ -38,6 +38,7 @@ def extended(
         manifest,
         runs=[*(earlier for earlier in manifest.runs if earlier != run), run],
         results_code=code_version(workflows[0].model) if manifest.code else "",
+        under_way="",
     )
 
 
