@@ -207,3 +207,9 @@ def test_untrusted_results_do_not_become_final_in_silence(run, cli):
     run({"name": "ising", "L": 4}, {"beta": 0.4}, "s.zarr", sweeps=10)
     assert "cannot be trusted" in cli("drop", "s.zarr", "--series", "--yes").stderr
     assert "drop the point" in sweep.open_results("s.zarr").advice.item()
+
+
+def test_a_workflow_is_not_taken_for_its_store():
+    workflow = sweep.Workflow("gaussian", {}, {"sweeps": 10}, "s.zarr")
+    with pytest.raises(sweep.InputError, match="expected a path or URL, not a Workflow"):
+        sweep.drop(workflow, series=True)

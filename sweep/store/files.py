@@ -59,6 +59,8 @@ class Files(Protocol):
 
 def files_at(location: str | os.PathLike[str]) -> Files:
     """The files at a path or at an s3://, gs:// or az:// URL."""
+    if not isinstance(location, str | os.PathLike):
+        raise InputError(f"store: expected a path or URL, not a {type(location).__name__}")
     text = os.fspath(location)
     if "://" not in text:
         return Folder(os.path.abspath(os.path.expanduser(text)))
