@@ -151,3 +151,10 @@ def test_a_ladder_at_the_limit_has_results_and_stays_there_until_it_is_raised(ru
     assert all("max_store_size" in advice for advice in first.advice.values)
     assert (again.sweeps == first.sweeps).all()
     assert ladder("s.zarr", "1 GB").identical(ladder("whole.zarr", "1 GB"))
+
+
+def test_a_wider_spacing_is_one_that_divides_that_of_the_snapshots():
+    grid, every = {"beta": 0.3, "L": [4, 8], "seeds": 1}, {4: 1000, 8: 5000}
+    settings = {"sweeps": 1e7, "snapshot_every": every, "max_store_size": "2 MB"}
+    _, wider = advice(study("ising", grid, measure_every={4: 1, 8: 5}, **settings), "s.zarr")
+    assert sweep.plan(study("ising", grid, **settings | wider), "s.zarr").store_bytes < 2e6

@@ -51,6 +51,7 @@ def _wider_spacing(
         if (room := goal - (size.bytes - part)) <= 0:
             break
         factor = max(math.ceil(factor * part / room), factor + 1)
+        factor = factor if of_snapshots else _dividing_snapshots(factor, points)
         thinned = [
             (_fewer_snapshots if of_snapshots else _fewer_samples)(x, factor) for x in points
         ]
@@ -60,6 +61,13 @@ def _wider_spacing(
         if size.bytes <= goal:
             return f"{key} = {_by_size({n: factor * x for n, x in getattr(manifest, key).items()})}"
     return ""
+
+
+def _dividing_snapshots(least: int, points: Sequence[Stored]) -> int:
+    """The next factor that leaves a sample at every snapshot, if there is one."""
+    common = math.gcd(*(one.point.snapshot_every for one in points))
+    small = (n for n in range(1, math.isqrt(common) + 1) if common % n == 0)
+    return min((x for n in small for x in (n, common // n) if x >= least), default=least)
 
 
 def _fewer_snapshots(stored: Stored, factor: int) -> Stored:
