@@ -25,6 +25,7 @@ from sweep.study.point_plans import PointPlan, cpu_seconds, task_seconds
 from sweep.study.reduction import code_version
 from sweep.study.replay import check_by_replay
 from sweep.study.size_limit import check_size
+from sweep.study.stand_ins import kind_and_work
 from sweep.study.store_size import Size, Stored, size_of_chain, size_of_store
 from sweep.study.trials import Trials
 from sweep.text import duration, size_in_bytes
@@ -175,6 +176,8 @@ def _requests(
         values = manifest.values(point.along)
         if point.company.block:
             request = _equally_long(request, held.lengths)
+        kind = kind_and_work(model, values)
+        values["_kind"] = kinds.setdefault(kind, kind)
         kept[key] = point_plans.as_requested(point, values, request, held)
         if key in asked:
             p = model.at(values)

@@ -19,7 +19,8 @@ _SIZES_TRIED = 24  # in the search for a size that the model accepts
 
 #: A point's parameters, and what a trial must know besides. ``_run`` is its sweeps per sample and
 #: its samples. ``_company``, if its walkers are coupled, is its `Company` and sweeps per sample.
-#: ``_alone`` says that the system that it stands for is too large for lanes.
+#: ``_alone`` says that the system that it stands for is too large for lanes. ``_kind`` is its
+#: `kind_and_work`, if that is known already.
 Values = Mapping[str, Any]
 
 
@@ -31,6 +32,13 @@ class Place(NamedTuple):
     rank: int  # among the points with this kind and work
 
 
+def kind_and_work(model: Model, values: Values) -> tuple[Hashable, float]:
+    """As in a point's `Place`."""
+    p = model.at(values)
+    words = (value for value in values.values() if isinstance(value, str | bool))
+    return (bundle_key(model, p) is None, *words), work_of(model, p)
+
+
 def by_kind(
     model: Model, points: Sequence[Values]
 ) -> tuple[dict[Hashable, dict[float, list[Values]]], list[Place]]:
@@ -38,9 +46,7 @@ def by_kind(
     kinds: dict[Hashable, dict[float, list[Values]]] = defaultdict(lambda: defaultdict(list))
     places = []
     for values in points:
-        p = model.at(values)
-        words = (value for value in values.values() if isinstance(value, str | bool))
-        kind, work = (bundle_key(model, p) is None, *words), work_of(model, p)
+        kind, work = values.get("_kind") or kind_and_work(model, values)
         places.append(Place(kind, work, len(kinds[kind][work])))
         kinds[kind][work].append(values)
     return kinds, places
