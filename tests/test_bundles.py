@@ -132,7 +132,7 @@ def test_a_chain_without_a_key_is_a_bundle_of_one():
 
 def test_a_model_s_key_is_not_taken_for_a_point_s_position():
     keys = {(0, 0): 0, (0, 1): None}  # the first, with its one sweep per sample, reads (0, 1) too
-    points = [Point(key, "", {}, 1, 0, 1, Company()) for key in keys]
+    points = [Point(key, "", {}, 1, 0, 1, Company(), {}, False) for key in keys]
     courses = [Course(ChainName(point, 0, "cold", ""), 10) for point in points]
     plans = {key: SimpleNamespace(lanes=lanes, pace=1e-6) for key, lanes in keys.items()}
     assert [len(job.courses) for job in bundles(courses, plans)] == [1, 1]
