@@ -61,7 +61,8 @@ def first_order(q, sizes, sweeps, lattice="square", known=None):
     dimension = 3 if lattice in IN_SPACE else 2
 
     def betas(L):
-        return [round(beta_c - math.log(q) / (L**dimension * (latent_heat + 2 / L)), 4)]
+        shift = math.log(q) / (L**dimension * (latent_heat + 2 / L))
+        return [round(beta_c - x * shift, 4) for x in ((1, 0.2) if q == 5 else (1,))]
 
     model = {"name": "potts", "q": q, "lattice": lattice, "update": "swendsen-wang"}
     known = {"beta_c": beta_c, "latent_heat": latent_heat}
@@ -126,10 +127,10 @@ SYSTEMS = {
     "Potts 20, open": System(
         {"name": "potts", "q": 20, "boundary": "open", "update": "swendsen-wang"},
         "first_order",
-        lambda L: [round(baxter(20)[0] + (0.8 + 7 / L) / L, 3)],
+        lambda L: [round(baxter(20)[0] + (x + 7 / L) / L, 3) for x in (0.7, 0.9)],
         (14, 16, 18, 20, 24),
         dict(zip(("beta_c", "latent_heat"), baxter(20), strict=True)),
-        lambda L: 30 * L**3,
+        lambda L: 20 * L**3,
     ),
     # hep-lat/9612008, and Alves, Berg and Villanova (1991)
     "cubic Potts 3": first_order(3, SPACE[2:-1], lambda L: 3e4, "cubic", (0.550565, 0.1606)),

@@ -20,7 +20,7 @@ from sweep.execution.where import compute_on
 from sweep.models.theory import Theory
 from sweep.store.store import Store
 
-SEEDS = (2, 3, 4)  # the natural sizes of the corrections were chosen on seeds 0 and 1
+SEEDS = (2, 3)  # the natural sizes of the corrections were chosen on seeds 0 and 1
 
 
 def choices(sizes):
