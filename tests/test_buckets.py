@@ -110,8 +110,9 @@ def test_a_slow_request_gets_more_time(s3, monkeypatch):
         ((403, "AccessDenied"), "AccessDenied; check the bucket"),
         ((404, "NoSuchBucket"), "NoSuchBucket; check the bucket"),
         ((400, "ExpiredToken"), "the credentials have expired"),
-        ((507, "XMinioStorageFull"), "XMinioStorageFull"),
-        ((501, "NotImplemented"), "NotImplemented"),
+        # For a server's errors, an older obstore passes on only the name of the status.
+        ((507, "XMinioStorageFull"), "XMinioStorageFull|507 Insufficient Storage"),
+        ((501, "NotImplemented"), "NotImplemented|501 Not Implemented"),
         ((301, "PermanentRedirect"), "another region; set AWS_REGION"),
         ((400, "AuthorizationHeaderMalformed"), "another region; set AWS_REGION"),
     ],
