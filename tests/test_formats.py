@@ -128,3 +128,19 @@ def test_a_later_format_is_refused(run):
     path.write_text(path.read_text().replace('"format": 2', '"format": 99'))
     with pytest.raises(sweep.InputError, match="upgrade sweep"):
         sweep.open_results("s.zarr")
+
+
+@pytest.mark.parametrize("name", ["plain", "vectors", "glass"])
+def test_format_2_opens_whole_and_goes_on(name, client):
+    """Version 0.2.0 wrote these stores, from the workflows beside them."""
+    store = f"{unpacked('format-2')}/{name}"
+    workflow, before = json.loads(Path(f"{store}.json").read_text()), modified(store)
+    written = xr.open_zarr(store, group="results", consolidated=False).load()
+    xr.testing.assert_equal(sweep.open_results(store).energy_err, written.energy_err)
+    assert written.energy.notnull().any()
+    assert modified(store) == before
+
+    workflow["run"]["sweeps"] *= 2
+    longer, whole = (sweep.run(workflow, x, client, progress=False) for x in (store, "whole.zarr"))
+    assert longer.sweeps.max() == 2 * written.sweeps.max()
+    xr.testing.assert_allclose(longer.energy, whole.energy, rtol=1e-12)
