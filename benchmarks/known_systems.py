@@ -128,9 +128,9 @@ SYSTEMS = {
         {"name": "potts", "q": 20, "boundary": "open", "update": "swendsen-wang"},
         "first_order",
         lambda L: [round(baxter(20)[0] + (x + 7 / L) / L, 3) for x in (0.7, 0.9)],
-        (14, 16, 18, 20, 24),
+        (12, 14, 16, 20, 24),
         dict(zip(("beta_c", "latent_heat"), baxter(20), strict=True)),
-        lambda L: 20 * L**3,
+        lambda L: 6e5,
     ),
     # hep-lat/9612008, and Alves, Berg and Villanova (1991)
     "cubic Potts 3": first_order(3, SPACE[2:-1], lambda L: 3e4, "cubic", (0.550565, 0.1606)),
