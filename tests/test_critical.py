@@ -7,6 +7,8 @@ import pytest
 
 import sweep
 from sweep.analysis.collecting import Collect
+from sweep.analysis.distributions import distribution
+from sweep.execution.where import Where
 from sweep.statistics import scaling
 from tests.helpers import BETA_C, SIGMAS
 
@@ -131,3 +133,24 @@ def test_a_difference_may_dip_only_away_from_its_root(sigmas, crosses):
     betas, replicas = np.arange(7.0), sigmas + noise / scaling.error(noise)
     found = scaling.crossing(scaling.Curve(betas, 0 * replicas), scaling.Curve(betas, replicas))
     assert 2.8 < found[0] < 3 if crosses else found is None
+
+
+def test_a_thinned_histogram_agrees_within_its_wider_errors(store):
+    study, wanted = sweep.plot.Study(store), {"L": [8]}
+    edges = np.linspace(0, 1, 9) + 1e-3
+    whole, thinned = (
+        distribution(
+            study.store,
+            study.model,
+            "abs_m",
+            [0.43],
+            edges,
+            {"beta": study.axes["beta"]} | wanted,
+            Where(),
+            None,
+            most,
+        )
+        for most in (None, 3000)
+    )
+    assert (abs(whole.density - thinned.density) < SIGMAS * thinned.density_err).all()
+    assert (thinned.density_err > 2 * whole.density_err).all()

@@ -43,7 +43,7 @@ class Collect:
     @classmethod
     def of(cls, manifest: Manifest, point: Point, record: Record) -> "Collect":
         taus = np.nan_to_num(record.tau / point.every, nan=UNCORRELATED)
-        stride = 2 ** int(np.log2(np.clip(taus.min() / _SAMPLES_PER_TAU, 1, BLOCK)))
+        stride = _power_of_two(taus.min() / _SAMPLES_PER_TAU, BLOCK)
         tau = taus.max() if record.names[0] in record.withheld else taus[0]
         return cls(
             point,
@@ -55,6 +55,11 @@ class Collect:
             record.names if record.status == "constant" else tuple(record.withheld),
             dict(zip(record.names, record.widening, strict=False)),
         )
+
+    def within(self, samples: int | None) -> "Collect":
+        """The same run, thinned until it has fewer than twice so many samples."""
+        factor = _power_of_two(self.samples / samples, BLOCK // self.stride) if samples else 1
+        return replace(self, stride=self.stride * factor, tau=max(self.tau / factor, UNCORRELATED))
 
     @property
     def probe(self) -> Probe:
@@ -101,12 +106,21 @@ class Collect:
                     yield {series: x[part].astype(float) for series, x in piece.items()}
 
 
+def _power_of_two(wanted: float, most: int) -> int:
+    """Rounded down. A stride must divide the length of every stored piece."""
+    return int(2 ** int(np.log2(np.clip(wanted, 1, most))))
+
+
 @dataclass(frozen=True)
 class Runs:
     """The points that differ only in β."""
 
     points: list[Collect]  # those that can be trusted
     failed: dict[float, str]  # the status of each other one
+
+    def within(self, samples: int | None) -> "Runs":
+        """Each of them thinned to about so many samples."""
+        return replace(self, points=[point.within(samples) for point in self.points])
 
 
 def runs_by_line(store: Store, keys: Iterable[Key]) -> dict[Others, Runs]:

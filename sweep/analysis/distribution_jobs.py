@@ -27,6 +27,7 @@ class Binning:
 
     observable: str
     bins: Floats | int
+    most_samples: int | None = None  # of each run; by default, all
 
     def values(self, context: Context, point: Collect) -> Iterator[Floats]:
         model, p = context.model, context.parameters(point.point)

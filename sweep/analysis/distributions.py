@@ -93,6 +93,7 @@ def distribution(
     axes: Mapping[str, list[Any]],
     where: Where,
     observables: Observables | None = None,
+    most_samples: int | None = None,
 ) -> xr.Dataset:
     """The dataset of `histogram`, from the points that have these values of the `axes`."""
     manifest = store.manifest
@@ -113,7 +114,7 @@ def distribution(
     if inner := model.formulas.inner_observables.get(name):  # the stored checks have not seen it
         store = Store(store.files, Found(store.format, manifest))
         reduce_in_memory(store, model, keys, where)
-    binning = Binning(inner or name, bins)
+    binning = Binning(inner or name, bins, most_samples)
     if betas:
         axes = {"beta": betas} | {n: along for n, along in axes.items() if n != "beta"}
         outcomes = _reweighted(store, model, keys, betas, binning, where)
@@ -140,7 +141,8 @@ def _own(
 ) -> dict[tuple[Any, ...], Outcome]:
     """By the values of the axes."""
     manifest, lines = store.manifest, runs_by_line(store, keys).values()
-    jobs = {one.point.key: Count(one, binning) for line in lines for one in line.points}
+    runs = (one for line in lines for one in line.within(binning.most_samples).points)
+    jobs = {one.point.key: Count(one, binning) for one in runs}
     found: dict[Key, Outcome] = gather(store, model, jobs, where)
     for key in set(keys) - set(jobs):
         record, status = store.records.get(key), store.status(key)
@@ -160,7 +162,10 @@ def _reweighted(
     """By β, and then the values of the other axes."""
     jobs = {
         others: CountReweighted(
-            Reweight(runs, np.array(betas), store.manifest.in_temperature), binning
+            Reweight(
+                runs.within(binning.most_samples), np.array(betas), store.manifest.in_temperature
+            ),
+            binning,
         )
         for others, runs in reweighted_runs(store, model, keys).items()
     }

@@ -97,7 +97,9 @@ def _distributions(study: Study, name: str, bins: Any, wanted: _Wanted) -> list[
         read["beta"] = sorted({beta for at in wanted.points for beta in _nearest_runs(study, at)})
     with study.computing() as place:
         in_order = {n: read[n] for n in study.axes}
-        found = distribution(study.store, study.model, name, betas, bins, in_order, place)
+        found = distribution(
+            study.store, study.model, name, betas, bins, in_order, place, None, study.most_samples
+        )
     shown = {"beta": betas} | {n: axes[n] for n in study.axes if n != "beta"} if betas else in_order
     dims = dict(
         zip(shown, found.advice.dims, strict=True)

@@ -22,6 +22,7 @@ from sweep.workflow.definition import Source
 from sweep.workflow.printing import prints_to_stderr
 
 _MOST_ROWS = 5000
+_MOST_SAMPLES = 2**20  # of a run, in a histogram: more would not change the picture
 _SUFFIXES = (".html", ".htm")
 _FRAME = "width: 100%; height: 45rem; border: 1px solid #ddd"
 
@@ -59,6 +60,7 @@ def report(
     of a notebook's cell, the path shows the page. The other arguments are those of `critical`.
     """
     study = Study(store, workflow, of=of, L_min=L_min, omega=omega, **where)
+    study.most_samples = _MOST_SAMPLES
     name = study.store.files.location.rpartition("/")[2].removesuffix(".zarr")
     path = Page(output or f"{name}.html").expanduser()
     if path.suffix.lower() not in _SUFFIXES or not path.parent.is_dir():

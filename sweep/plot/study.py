@@ -70,6 +70,7 @@ class Study:
             if (of, L_min, omega) != (None, None, None):
                 raise
             self._search = None  # most studies are not of a transition
+        self.most_samples: int | None = None  # of a run, that a histogram reads; by default all
         self._place: Where | None = None
         self._binned: dict[Any, dict[ChainName, Binned]] = {}
 
