@@ -1,5 +1,7 @@
 """Seconds for each feature, from Python and as a command, on a small and on a large store."""
 
+import contextlib
+import io
 import warnings
 
 import numpy as np
@@ -55,7 +57,9 @@ def store_rows(betas, sizes, sweeps):
     }
     for name, (function, arguments) in features.items():
         as_command = command(*arguments) if arguments else np.nan
-        yield {"feature": name, "Python": wall_seconds(function), "command": as_command}
+        with contextlib.redirect_stdout(None), contextlib.redirect_stderr(io.StringIO()):
+            in_python = wall_seconds(function)
+        yield {"feature": name, "Python": in_python, "command": as_command}
 
 
 def analyze_rows():

@@ -75,6 +75,7 @@ def own_model_rows():
 
 def timed(sample, seconds):
     """The CPU seconds and values of a run of about so long, after a fifth as long to thermalise."""
+    sample(1)  # which may compile
     count, took = 1, 0.0
     while took < seconds / 10:
         took, _ = cpu_seconds(sample, count := 2 * count)
