@@ -7,12 +7,10 @@ import numpy as np
 from mcising._core import IsingSimulation
 from peapods import Ising
 
-import sweep
-from benchmarks.common import local_client, race, scratch, show
+from benchmarks.common import race, show
 from sweep.lattices.parameters import couplings_of, lattice_of
 from sweep.models import bundle
 from sweep.models.built_in import BUILT_IN
-from sweep.text import with_error
 
 CRYSTALS = [
     {"lattice": "square", "L": 46, "J2": -0.3, "beta": 0.8},
@@ -24,14 +22,6 @@ CRYSTALS = [
     {"lattice": "kagome", "L": 26, "beta": 0.466},
     {"lattice": "diamond", "L": 11, "beta": 0.369},
 ]
-# The ferromagnets' known β_c, and the sizes that are to find it.
-CRITICAL = {
-    "kagome": (0.466566, [6, 9, 12, 18]),
-    "bcc": (0.157373, [6, 8, 11, 14]),
-    "fcc": (0.102069, [6, 8, 11, 14]),
-    "diamond": (0.369740, [4, 6, 8, 11]),
-}
-MCISING_LATTICES = "square", "triangular", "honeycomb", "cubic"
 
 
 def mcising(p):
@@ -69,22 +59,8 @@ def row(values):
     return described | {"sweep": ours, **ns, "÷ best peer": min(ns.values(), default=np.nan) / ours}
 
 
-def critical_row(lattice, client):
-    known, sizes = CRITICAL[lattice]
-    grid = {"L": sizes, "beta": [known * k for k in (0.995, 1.008)]}
-    workflow = {"model": {"name": "ising", "lattice": lattice}, "grid": grid}
-    with scratch():
-        sweep.run(workflow | {"run": {"sweeps": 40_000}}, "s.zarr", client, progress=False)
-        found = sweep.critical("s.zarr")
-    beta, error = found.beta_c.item(), found.beta_c_err.item()
-    row = {"lattice": lattice, "β_c": with_error(beta, error), "known": str(known)}
-    return row | {"errors apart": (beta - known) / error}
-
-
 def main():
     show("Ising crystals, ns per update", map(row, CRYSTALS))
-    with local_client() as client:
-        show("Their critical points", [critical_row(lattice, client) for lattice in CRITICAL])
 
 
 if __name__ == "__main__":
