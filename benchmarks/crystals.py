@@ -22,6 +22,7 @@ CRYSTALS = [
     {"lattice": "kagome", "L": 26, "beta": 0.466},
     {"lattice": "diamond", "L": 11, "beta": 0.369},
 ]
+MCISING_LATTICES = "square", "triangular", "honeycomb", "cubic"
 
 
 def mcising(p):
