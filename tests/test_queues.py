@@ -199,17 +199,17 @@ PRINTED = {
 server:
 Job ID          Username Queue    Jobname    SessID NDS TSK Memory Time  S Time
 --------------- -------- -------- ---------- ------ --- --- ------ ----- - -----
-11.server       ada      workq    dask-work*   4242   1  16   15gb 02:00 R 00:03
-12.server       ada      workq    dask-work*    --    1  16   15gb 02:00 Q   --
-13.server       ada      workq    dask-work*   4243   1  16   15gb 02:00 E 02:00""",
+11.server       user     workq    dask-work*   4242   1  16   15gb 02:00 R 00:03
+12.server       user     workq    dask-work*    --    1  16   15gb 02:00 Q   --
+13.server       user     workq    dask-work*   4243   1  16   15gb 02:00 E 02:00""",
     "sge": """job-ID  prior   name       user  state submit/start at     queue     slots
 ---------------------------------------------------------------------------
-     11 0.55500 dask-worke ada   r     01/04/2027 10:00:00 all.q@n1      1
-     12 0.00000 dask-worke ada   qw    01/04/2027 10:00:00               1
-     13 0.00000 dask-worke ada   Eqw   01/04/2027 10:00:00               1""",
+     11 0.55500 dask-worke user  r     01/04/2027 10:00:00 all.q@n1      1
+     12 0.00000 dask-worke user  qw    01/04/2027 10:00:00               1
+     13 0.00000 dask-worke user  Eqw   01/04/2027 10:00:00               1""",
     "lsf": """JOBID   USER    STAT  QUEUE      FROM_HOST   EXEC_HOST   JOB_NAME   SUBMIT_TIME
-11      ada     RUN   normal     login       16*n1       dask-worker Jan  4 10:00
-12      ada     PEND  normal     login          -        dask-worker Jan  4 10:00""",
+11      user    RUN   normal     login       16*n1       dask-worker Jan  4 10:00
+12      user    PEND  normal     login          -        dask-worker Jan  4 10:00""",
     "htcondor": "11.0 2\n12.0 1\n13.0 5",
 }
 
