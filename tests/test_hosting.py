@@ -7,7 +7,8 @@ import socket
 
 import distributed
 import pytest
-from distributed.comm import listen
+from distributed.batched import BatchedSend
+from distributed.comm import connect, listen
 
 from sweep.execution.hosting import prepare_to_host
 from sweep.execution.mpi import shut_down
@@ -72,3 +73,23 @@ def test_a_handshake_that_breaks_off_prints_no_traceback(caplog, monkeypatch, wh
     asyncio.run(knock())
     logger.error("other", exc_info=ValueError("news"))
     assert [str(record.exc_info[1]) for record in caplog.records if record.exc_info] == ["news"]
+
+
+def test_a_message_to_a_worker_that_has_left_prints_no_traceback(caplog, monkeypatch):
+    async def send():
+        async with listen("tcp://127.0.0.1:0", lambda comm: comm.abort()) as listener:
+            stream, comm = BatchedSend(interval=0), await connect(listener.contact_address)
+            stream.start(comm)
+            stream.send("late")
+            comm.abort()
+            await stream.stopped.wait()
+
+    logger = logging.getLogger("distributed.batched")
+    monkeypatch.setattr(logger, "handlers", [caplog.handler])
+    logger.setLevel(logging.INFO)
+    asyncio.run(send())
+    assert "CommClosedError" in caplog.text
+    caplog.clear()
+    prepare_to_host()
+    asyncio.run(send())
+    assert not [record for record in caplog.records if record.name == logger.name]

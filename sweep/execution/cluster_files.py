@@ -101,7 +101,9 @@ def _safe_options(kind: Any, file: ClusterFile, stack: contextlib.ExitStack) -> 
     options, address = dict(file.options), file.dashboard or NO_DASHBOARD
     makes_keys = options.get("security", True) is True
     if ancestors & {"JobQueueCluster", "LocalCluster"}:
-        options.setdefault("silence_logs", logging.CRITICAL)
+        if level := options.setdefault("silence_logs", logging.CRITICAL):
+            # The cluster ends its own silence before its last connections have closed.
+            stack.enter_context(distributed.utils.silence_logging_cmgr(level))
         if makes_keys:
             options["security"] = distributed.Security.temporary()
         options["security"] = options["security"] or None

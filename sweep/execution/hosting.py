@@ -12,6 +12,8 @@ def prepare_to_host() -> None:
     """Call this before starting a scheduler. Its effects last as long as the process."""
     _allow_open_files()
     logging.getLogger("tornado.application").addFilter(_is_news)
+    # It prints a traceback, as mere information, for each message to a worker that has left.
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)
 
 
 def _allow_open_files() -> None:
