@@ -2,24 +2,41 @@
 
 import asyncio
 import logging
+import logging.handlers
 import resource
 import socket
 
 import distributed
 import pytest
 from distributed.batched import BatchedSend
-from distributed.comm import connect, listen
+from distributed.comm import CommClosedError, connect, listen
 
 from sweep.execution.hosting import prepare_to_host
 from sweep.execution.mpi import shut_down
 
 
-def test_the_limit_on_open_files_is_raised():
+@pytest.fixture
+def overhear(monkeypatch):
+    """Gives a logger, and the list that its records go to.
+
+    `caplog` will not do: while any cluster is open, Dask raises the level of its handler.
+    """
+
+    def overhear(name):
+        logger, handler = logging.getLogger(name), logging.handlers.BufferingHandler(1000)
+        monkeypatch.setattr(logger, "handlers", [handler])
+        monkeypatch.setattr(logger, "propagate", False)
+        return logger, handler.buffer
+
+    return overhear
+
+
+def test_the_limit_on_open_files_is_raised_for_a_thousand_workers():
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
     try:
         prepare_to_host()
-        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] >= min(3 * 8500, limits[1])
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] >= min(4 * 1000, limits[1])
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
@@ -51,7 +68,7 @@ def test_workers_have_left_before_the_scheduler_closes():
 
 
 @pytest.mark.parametrize("when", ["listening", "stopped"])
-def test_a_handshake_that_breaks_off_prints_no_traceback(caplog, monkeypatch, when):
+def test_a_handshake_that_breaks_off_prints_no_traceback(overhear, when):
     async def knock():
         keys = distributed.Security.temporary().get_listen_args("scheduler")
         listener = await listen("tls://127.0.0.1:0", lambda _: None, **keys)
@@ -65,31 +82,29 @@ def test_a_handshake_that_breaks_off_prints_no_traceback(caplog, monkeypatch, wh
         await asyncio.sleep(0.01)  # the turn of the loop in which it is logged
         listener.stop()
 
-    # Whether this logger's records reach caplog by themselves depends on the versions installed.
-    logger = logging.getLogger("tornado.application")
-    monkeypatch.setattr(logger, "handlers", [caplog.handler])
-    monkeypatch.setattr(logger, "propagate", False)
+    logger, records = overhear("tornado.application")
     prepare_to_host()
     asyncio.run(knock())
     logger.error("other", exc_info=ValueError("news"))
-    assert [str(record.exc_info[1]) for record in caplog.records if record.exc_info] == ["news"]
+    assert [str(record.exc_info[1]) for record in records if record.exc_info] == ["news"]
 
 
-def test_a_message_to_a_worker_that_has_left_prints_no_traceback(caplog, monkeypatch):
+def test_a_message_to_a_worker_that_has_left_prints_no_traceback(overhear):
+    async def hang_up(comm):
+        comm.abort()
+
     async def send():
-        async with listen("tcp://127.0.0.1:0", lambda comm: comm.abort()) as listener:
+        async with listen("tcp://127.0.0.1:0", hang_up) as listener:
             stream, comm = BatchedSend(interval=0), await connect(listener.contact_address)
             stream.start(comm)
             stream.send("late")
             comm.abort()
             await stream.stopped.wait()
 
-    logger = logging.getLogger("distributed.batched")
-    monkeypatch.setattr(logger, "handlers", [caplog.handler])
-    logger.setLevel(logging.INFO)
+    logger, records = overhear("distributed.batched")
+    logger.setLevel(logging.INFO)  # as Dask sets it
     asyncio.run(send())
-    assert "CommClosedError" in caplog.text
-    caplog.clear()
+    assert records.pop().exc_info[0] is CommClosedError
     prepare_to_host()
     asyncio.run(send())
-    assert not [record for record in caplog.records if record.name == logger.name]
+    assert not records
