@@ -34,7 +34,7 @@ class _Watched(Named):
     __getattr__ = __getitem__
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default  # noqa: SIM401
+        return self[name] if name in self else default
 
 
 class _UnknownError(AttributeError):
