@@ -20,9 +20,9 @@ SERIES = {
     "5% at τ = 100": ((1, 500_000), [(0.95, 2), (0.05, 100)]),
     "512 chains of 50τ": ((512, 250), [(1, 5)]),
 }
-# The shape and τ_int of series with a transient. The first, of 470τ, is too short to
-# show a weak one every time.
+# The shape and τ_int of series with a transient. The first three span under 1,000τ.
 DRIFTING = [
+    ((1, 300), 0.5),
     ((1, 700), 1.5),
     ((1, 1000), 1.5),
     ((1, 10_000), 10),

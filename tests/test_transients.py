@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import sweep
+from sweep.statistics import thermalisation
 from sweep.statistics.binning import bin_chain
 from sweep.statistics.estimate import estimate
 from tests.helpers import SIGMAS, autoregressive
@@ -24,6 +25,26 @@ def test_what_is_quoted_is_unbiased(height):
     z = deviations(sweep.analyze(drifting(height, seed)) for seed in range(REPEATS))
     assert len(z) > REPEATS / 4
     assert abs(z.mean()) < 0.5
+
+
+@pytest.mark.parametrize("height", [1, 3])
+def test_what_is_quoted_of_a_brief_series_is_unbiased(height):
+    """600τ of white noise, in which a fit can hardly see such a transient, let alone its length."""
+    transient = height * np.exp(-np.linspace(0, 10, 300))
+    z = deviations(sweep.analyze(autoregressive(0, 300, k) + transient) for k in range(2 * REPEATS))
+    assert len(z) > REPEATS
+    assert abs(z.mean()) < 0.5
+
+
+@pytest.mark.parametrize("shape", [400, (20, 20)])
+def test_a_needless_precaution_costs_neither_the_status_nor_an_honest_error(shape, monkeypatch):
+    series = [autoregressive(0, shape, seed) for seed in range(2 * REPEATS)]
+    found = list(map(sweep.analyze, series))
+    monkeypatch.setattr(thermalisation, "CHANCE_IF_BRIEF", 0)
+    careless = list(map(sweep.analyze, series))
+    assert sum(one.discarded for one in found) > sum(one.discarded for one in careless)
+    assert len(z := deviations(found)) >= len(deviations(careless))
+    assert abs(np.sqrt(np.mean(z**2)) - 1) < SIGMAS / np.sqrt(2 * len(z))
 
 
 def test_without_the_cut_it_is_biased_and_refused():

@@ -24,7 +24,7 @@ _TAUS_PER_EVENT = 2  # a bin this long holds one excursion whole
 # The blocking table's finest levels are for plots alone, and need only so many chains and bins.
 _PLOTTED_CHAINS, _PLOTTED_BINS = 4, 256
 
-# "auto" always finds and makes the cut; "if needed" makes it only where the start shows;
+# "auto" always finds and makes the cut; "if needed" makes it only where the start may show;
 # "made" means that the caller has made a cut, which is then checked.
 Cut = Literal["auto", "if needed", "made"]
 
@@ -59,9 +59,10 @@ def estimate(
         return constant
 
     first, used, unsettled = _thermalise(whole.bins, variance, cut)
-    found = _measure(
-        whole.part(used, first), [chains[k] for k in used], [starts[k] for k in used], derive
-    )
+    spare = thermalisation.precaution(whole.bins, variance) if cut == "if needed" else 0
+    first, used = max(first, spare), [k for k in used if whole.bins.lengths[k] >= 2 * spare]
+    of_used = [chains[k] for k in used], [starts[k] for k in used]
+    found = _measure(whole.part(used, first), *of_used, derive, spare * whole.bins.size)
     verdict = verdicts.despite_cut(found.verdict, unsettled)
     if verdict.chain is not None:
         verdict = replace(verdict, chain=used[verdict.chain])
@@ -108,9 +109,14 @@ def _thermalise(bins: Bins, variance: Floats, cut: Cut) -> tuple[int, list[int],
 
 
 def _measure(
-    pool: Pool, chains: Sequence[Binned], starts: Sequence[str], derive: Derive
+    pool: Pool, chains: Sequence[Binned], starts: Sequence[str], derive: Derive, spare: int
 ) -> Estimate:
-    """Estimate and judge thermalised chains."""
+    """Estimate and judge thermalised chains.
+
+    The `spare` samples that each has lost as a precaution count towards its length. Otherwise the
+    brief series that pass would be just those that hide their transient.
+    """
+    lengths = pool.samples + spare
     bins, mean, total = pool.bins.centred(), pool.mean(), pool.samples.sum()
     covariance = _covariance(bins, chains)
     variance = _variance(covariance)
@@ -144,13 +150,13 @@ def _measure(
 
     groups = {s: [k for k, own in enumerate(starts) if own == s] for s in dict.fromkeys(starts)}
     parts = {start: pool.part(members) for start, members in groups.items()}
-    tested = len(parts) > 1 and pool.samples.min() >= SAMPLES_PER_CHAIN
+    tested = len(parts) > 1 and lengths.min() >= SAMPLES_PER_CHAIN
     differ, sigmas = (
         checks.compare_starts([part.bins for part in parts.values()]) if tested else (False, np.nan)
     )
     events = bins.rows(slice(1)).spanning(_TAUS_PER_EVENT * slowest, coarse.size)
     evidence = Evidence(
-        samples=pool.samples,
+        samples=lengths,
         tau=slowest,
         skewness=checks.skewness(events)[0],
         starts_differ=differ,

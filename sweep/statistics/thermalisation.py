@@ -11,6 +11,8 @@ from sweep.statistics.decay import NOISE_BINS, end_of_power_law, fit_decay
 MARGIN_TAUS = 5  # a chain remembers under 1% of where it was so long ago
 CHANCE_TO_CUT = 1e-2  # a needless cut is cheap; this makes one in about 3% of stationary series
 CHANCE_TO_REFUSE = 2e-5  # a needless refusal is not cheap
+BRIEF_TAUS = 1000  # in all: in fewer, a transient of one standard deviation can pass for noise, ...
+CHANCE_IF_BRIEF = 0.1  # ... so a mere hint of one counts
 NEGLIGIBLE_BIAS = 0.1  # in errors: what a cut aims to leave, as the fit is itself uncertain, ...
 AFFORDABLE_SHARE = 0.4  # ... while that takes no more than this share of a chain
 TOLERABLE_BIAS = 0.25  # in errors: it adds 3% to the rms deviation
@@ -63,13 +65,31 @@ def find_cut(bins: Bins, variance: Floats) -> tuple[int, NDArray[np.bool_]]:
     The cut is twice the latest crossing plus a margin, or the end of a slow transient if that is
     later. A chain that is shorter than the longest, and too short for the cut, is left out.
     """
-    crossing, tau = crossing_times(bins), tau_int(second_halves(bins).levels(), variance)[0]
-    margin = int(np.ceil(MARGIN_TAUS * np.nanmax(tau, initial=0, where=variance > 0) / bins.size))
+    crossing, margin = crossing_times(bins), int(np.ceil(MARGIN_TAUS * _late_tau(bins, variance)))
     longest = bins.lengths == bins.lengths.max()
     crossed = int(crossing[longest].max())
     slow = _end_of_slow_transient(bins, crossed)
     used = longest | (bins.lengths >= 2 * max(2 * crossed + margin, slow))
     return max(2 * int(crossing[used].max()) + margin, slow), used
+
+
+def precaution(bins: Bins, variance: Floats) -> int:
+    """The bins to cut from brief chains that hint at a slow transient; otherwise 0.
+
+    They are too brief to show how long it lasts. A cut that followed the fit would be short just
+    where chance has moved the later samples towards the start, so this one takes a fixed share.
+    """
+    if bins.count >= BRIEF_TAUS * _late_tau(bins, variance):
+        return 0
+    crossed = int(crossing_times(bins)[bins.lengths == bins.lengths.max()].max())
+    hinted = fit_decay(bins.after(crossed)).chance < CHANCE_IF_BRIEF
+    return int(AFFORDABLE_SHARE * bins.lengths.max()) if hinted else 0
+
+
+def _late_tau(bins: Bins, variance: Floats) -> float:
+    """The longest τ in the second halves, in bins."""
+    tau = tau_int(second_halves(bins).levels(), variance)[0]
+    return float(np.nanmax(tau, initial=0, where=variance > 0)) / bins.size
 
 
 def _end_of_slow_transient(bins: Bins, crossed: int) -> int:
