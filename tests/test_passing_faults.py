@@ -7,6 +7,7 @@ import json
 import os
 import random
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -110,6 +111,19 @@ def test_an_outage_is_announced_and_has_its_own_exit_status(cli, inject, monkeyp
     inject(lambda *_: next(faults, 0) and fail(errno.EIO))
     assert files_at("s.zarr").get("zarr.json") is None
     assert caplog.messages == [f"Waiting for {os.path.abspath('s.zarr')}: Input/output error"]
+
+
+def test_the_driver_says_once_what_workers_are_waiting_for(run, inject, caplog):
+    def stale(name, path):
+        if name == "file" and "/checkpoints/" in path and next(faults):
+            fail(errno.ESTALE)
+
+    faults = itertools.cycle([1] * 8 + [0])  # each point's checkpoint meets an outage
+    inject(stale)
+    run("ising", GRID, "s.zarr", sweeps=1000)
+    own = f"Waiting for {os.path.abspath('s.zarr')}: Stale file handle"
+    assert caplog.messages.count(own) > 1
+    assert caplog.messages.count(f"A worker on {socket.gethostname()} says: {own}") == 1
 
 
 @pytest.mark.timeout(100)

@@ -145,6 +145,7 @@ def entry_point() -> Callable[..., Any]:
                 f"a worker on {socket.gethostname()} has another version of sweep: {found}, "
                 f"not {expected}; install the same version everywhere"
             )
+        importlib.import_module("sweep.execution.news").send_news()
         return jobs.run_batch(*pickle.loads(payload), *parts)
 
     return task

@@ -7,6 +7,7 @@ from typing import Any
 
 from sweep.errors import SweepError
 from sweep.execution.jobs import Failure
+from sweep.execution.news import listen_for_news
 
 #: Settings for every scheduler and worker that we start. Dask always opens an HTTP port; with no
 #: routes, and on loopback, it serves nothing.
@@ -41,6 +42,8 @@ class Pool:
         self.client, self._replace, self._expected = client, replace, expected
         self.workers = self._threads = 0
         self._next_look = 0.0
+        if client.status == "running":  # or else `tend` says what is wrong
+            listen_for_news(client)
 
     def tend(self) -> int:
         """Look after the workers, and return the number of threads to feed."""

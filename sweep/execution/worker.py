@@ -25,6 +25,7 @@ async def _serve(settings: "queue.SimpleQueue[Any]") -> None:
 
     dask.config.set(QUIET)
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    logging.getLogger("sweep").addHandler(logging.NullHandler())  # the client passes on its news
     given = settings.get()
     keys = given["keys"]
     security = distributed.Security(
