@@ -31,6 +31,8 @@ def local_pool(count: int) -> Iterator[Pool]:
         import distributed
 
         stack.enter_context(dask.config.set(QUIET))
+        # The cluster ends its own silence before its last connections have closed.
+        stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
         cluster = distributed.LocalCluster(
             n_workers=0,
             host="127.0.0.1",
