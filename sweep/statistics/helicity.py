@@ -15,6 +15,7 @@ from sweep.statistics.scaling import Curve
 
 JUMP, AMPLITUDE = 0.636508, 0.318899
 _USUAL_CONSTANT = 0.5  # a first guess of C, which is of order 1
+_ITERATIONS = 30  # in solving for z: each gains a factor of 2z, which is over 3
 _OF_THE_LATTICE = 4  # the natural size of the correction in 1/L²: βΥ's, times dz/d(βΥ) at small L
 
 
@@ -27,7 +28,7 @@ def first_guess(helicity: Curve, L: float) -> float | None:
 def at_scale(scale: Floats) -> Floats:
     """βΥ where z - ½ ln z has this value."""
     z = scale + 1
-    for _ in range(30):  # each step gains a factor of 2z
+    for _ in range(_ITERATIONS):
         z = scale + np.log(z) / 2
     return np.asarray(JUMP + AMPLITUDE / z)
 
