@@ -13,9 +13,10 @@ from sweep.models.bundle import Chain, Samples
 from sweep.models.protocol import Model
 from sweep.store.encoding import pack, unpack
 from sweep.study.reweighting_check import Probe, verify
-from sweep.study.thermal import Thermal, can_reweight
+from sweep.study.thermal import Thermal
 from sweep.threads import one_blas_thread
 from sweep.workflow.definition import Workflow
+from sweep.workflow.rehearsal import can_reweight
 from sweep.workflow.user_models import is_built_in, pickled
 
 

@@ -26,15 +26,20 @@ def result(mean, p):
     reach("results")
     return mean.x
 
+def hamiltonian(series, p):
+    reach("hamiltonian")
+    return series.x
+
 reach("import")
 model = sweep.Model(
-    parameters={{"k": int}},
+    parameters={{"k": int, "beta": 1.0}},
     start=lambda p, start, rng: np.zeros(1),
     step=lambda x, p, rng: None,
     measure=lambda x, p: x[0],
     series="x",
     check=check,
     observables=observables,
+    hamiltonian=hamiltonian,
     results={{"mean": result}},
 )
 """
@@ -44,6 +49,7 @@ NAMED = {
     "check 1": "the model's check, observables or results",
     "observables": "the model's check, observables or results",
     "results": "the model's check, observables or results",
+    "hamiltonian": "the model's hamiltonian",
 }
 
 

@@ -25,8 +25,9 @@ from sweep.store.store import Store
 from sweep.study.context import Context
 from sweep.study.formulas import DerivedModel
 from sweep.study.reweighting_check import check_formulas, verify
-from sweep.study.thermal import Thermal, can_reweight
+from sweep.study.thermal import Thermal
 from sweep.workflow.printing import prints_to_stderr
+from sweep.workflow.rehearsal import can_reweight
 
 __all__ = ["Line", "Others", "Reweight", "check", "lines", "reweighted_runs"]
 

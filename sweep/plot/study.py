@@ -27,9 +27,9 @@ from sweep.store.arrays import ArrayResult, read_arrays
 from sweep.store.identities import ChainName, Point
 from sweep.store.store import Store
 from sweep.study.reduction import Read
-from sweep.study.thermal import can_reweight
 from sweep.text import label, plain_value
 from sweep.workflow.definition import Source
+from sweep.workflow.rehearsal import can_reweight
 
 _OBSERVABLES = {"e": "e = H/N", "abs_m": "|m|", "staggered_abs_m": "staggered |m|"}
 _MOST_CHAINS = 8

@@ -12,11 +12,11 @@ from sweep.models.ensembles import block_size
 from sweep.store.manifest import Manifest, family
 from sweep.study.coupled_trials import check_disorder_replays, check_tempering, start_is_fixed
 from sweep.study.ladder_results import FLOW_LABELS
-from sweep.study.thermal import can_reweight
 from sweep.study.trials import Trials
 from sweep.text import label
 from sweep.workflow.coupling import families
 from sweep.workflow.definition import Workflow
+from sweep.workflow.rehearsal import can_reweight
 from sweep.workflow.user_models import is_built_in
 
 _NEW_STORE = "to change it, use a new store"

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from sweep.errors import InputError
 from sweep.models.bundle import Chain
 from sweep.models.protocol import Model, Named, Parameters
 from sweep.statistics.binning import Floats
 from sweep.study.formulas import DerivedModel
-from sweep.workflow.user_models import describe
 
 _NOT_THERMAL = ("acceptance_rate",)  # it belongs to the update, not to the distribution
 _PIECE = 2**20  # numbers that are sampled at a time
@@ -61,15 +59,3 @@ class Thermal:
         # A result that is NaN in any case may read anything.
         reads = (found[:, :-1] != found[:, -1:]).any(axis=0)
         return [name for name, is_read in zip(self.observables, reads, strict=False) if is_read]
-
-
-def can_reweight(model: Model, p: Parameters) -> bool:
-    """Whether a point samples exp(-β H) for an H that its stored series give."""
-    if not (hasattr(p, "beta") and model.hamiltonian):
-        return False
-    ones = Named({name: np.ones(1) for name, one in model.series_at(p).items() if not one.dims})
-    try:
-        return model.hamiltonian(ones, p) is not None
-    except (Exception, SystemExit) as error:
-        arrays = "; it receives only the series without dims" * model.has_arrays(p)
-        raise InputError(f"the model's hamiltonian: {describe(error)}{arrays}") from None

@@ -23,6 +23,8 @@ def survey(model: Model, grids: Sequence[Grid]) -> tuple[dict[str, Series], dict
     found, axes = _Parts(model), list(grids[0].axes)
     if found.users:
         dry_run("the model's check, observables or results", CALL_SECONDS, _dry_walk, model, grids)
+        if model.hamiltonian:
+            dry_run("the model's hamiltonian", CALL_SECONDS, _call_hamiltonian, model, grids)
     _walk(found, grids)
     if found.failure and not found.results:
         raise InputError(f"the model does not start: {found.failure}")
@@ -52,6 +54,12 @@ def _walk(found: "_Parts", grids: Sequence[Grid]) -> None:
 
 def _dry_walk(model: Model, grids: Sequence[Grid]) -> None:
     _walk(_Parts(model, is_dry=True), grids)
+
+
+def _call_hamiltonian(model: Model, grids: Sequence[Grid]) -> None:
+    for p in families(model, grids):
+        sandbox.heartbeat()
+        rehearsal.can_reweight(model, p)
 
 
 def check_first(model: Model, p: Parameters) -> None:

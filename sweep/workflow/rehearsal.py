@@ -39,6 +39,18 @@ def rehearse(model: Model, p: Parameters) -> None:
     model.derive(p)(np.ones((len(model.means_at(p)), 2)))
 
 
+def can_reweight(model: Model, p: Parameters) -> bool:
+    """Whether a point samples exp(-β H) for an H that its stored series give."""
+    if not (hasattr(p, "beta") and model.hamiltonian):
+        return False
+    ones = Named({name: np.ones(1) for name, one in model.series_at(p).items() if not one.dims})
+    try:
+        return model.hamiltonian(ones, p) is not None
+    except (Exception, SystemExit) as error:
+        arrays = "; it receives only the series without dims" * model.has_arrays(p)
+        raise InputError(f"the model's hamiltonian: {describe(error)}{arrays}") from None
+
+
 def rehearse_arrays(shipped: bytes, values: Mapping[str, Any]) -> dict[str, Described]:
     """All the results of a model with arrays. This starts a chain, so it is for a child process.
 
