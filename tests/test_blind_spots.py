@@ -25,6 +25,24 @@ def test_potts_gives_nothing_across_its_first_order_gap(run):
     assert found.entropy.isnull().all()
 
 
+def test_a_frustrated_magnet_is_not_extrapolated_into_its_first_order_transition(run):
+    """The fcc antiferromagnet orders near T = 1.72, into a phase that this run does not visit."""
+    fcc = {"name": "ising", "lattice": "fcc", "coupling": -1, "L": 8}
+    found = run(fcc, {"beta": 0.5, "seeds": 1}, "s.zarr", sweeps=2e4)
+    assert found.status == "ok"
+    found = sweep.reweight("s.zarr", [0.5001, 0.54])
+    assert found.energy.notnull().values.tolist() == [True, False]
+
+
+@pytest.mark.parametrize(("transition", "given"), [("continuous", True), ("first_order", False)])
+def test_a_declared_transition_says_whether_to_extrapolate(run, transition, given):
+    model = dataclasses.replace(oscillators(), transition=transition)
+    run(model, {"beta": 1, "seeds": 1}, "s.zarr", sweeps=5000)
+    workflow = sweep.Workflow(model, {"beta": 1}, {"sweeps": 1})
+    found = sweep.reweight("s.zarr", [1, 1.05], workflow=workflow).squeeze()
+    assert found.H.notnull().values.tolist() == [True, given]
+
+
 @pytest.mark.parametrize(
     ("crystal", "beta", "entropy"),
     [

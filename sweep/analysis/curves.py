@@ -98,7 +98,7 @@ class Reweight:
     def coverage(
         self, thermal: Thermal, groups: Sequence[Group], withheld: Iterable[float] = ()
     ) -> Coverage:
-        jump = thermal.model.largest_jump(thermal.p) if thermal.model.largest_jump else None
+        jump = thermal.model.largest_jump_at(thermal.p)
         failed = self.runs.failed | dict.fromkeys(withheld, WITHHELD)
         return Coverage(summaries(groups), failed, jump, self.in_temperature)
 

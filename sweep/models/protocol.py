@@ -1,6 +1,7 @@
 """The protocol of a model: one Markov chain, what it measures, and what is derived from that."""
 
 import functools
+import math
 from collections import namedtuple
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -209,6 +210,13 @@ class Model:
             return known
         kind = word("the model's transition", known, KINDS)
         return Theory((kind,), f"The model says that its transition is '{kind}'.")
+
+    def largest_jump_at(self, p: Parameters) -> float | None:
+        """A bound on the jump of H at any first-order transition; None if there may be none."""
+        if "first_order" not in (kinds := self.theory_at(p).kinds):
+            return 0.0
+        bound = self.largest_jump(p) if self.largest_jump else None
+        return math.inf if bound is None and len(kinds) == 1 else bound
 
     def stream_at(self, p: Parameters) -> int:
         """The version of a point's sampler."""
