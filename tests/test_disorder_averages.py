@@ -121,8 +121,26 @@ def test_a_quench_is_not_in_equilibrium(beta, words):
     assert words in found.advice
 
 
+def test_a_few_stuck_realizations_among_few_fail_the_run():
+    """At T = 0.7, 40,000 sweeps with no ladder leave q2 too small by two of its errors."""
+    model, block, (windows,) = run([1 / 0.7], 512, 20_000, L=6, lattice="cubic")
+
+    def status(first):
+        own = [
+            (
+                a,
+                b,
+                {name: x[first : first + 32] if name[0] != "_" else x for name, x in sums.items()},
+            )
+            for a, b, sums in windows.windows
+        ]
+        return averaged((model, block, [Windows({"windows": own})]), 32)[0].status
+
+    assert sum(status(first) == "ok" for first in range(0, 512, 32)) <= 2
+
+
 def test_the_gaussian_identity_catches_a_wrong_temperature():
-    model, block, windows = run([0.4, 0.6], 128, 256, L=4, disorder="gaussian")
+    model, block, windows = run([0.4, 0.6], 128, 1024, L=4, disorder="gaussian")
     assert averaged((model, block, windows), 128)[-1].status == "ok"
     ladder = tuple(p._replace(beta=1.3 * p.beta) for p in block.ladder)
     assert "identity" in averaged((model, replace(block, ladder=ladder), windows), 128)[-1].advice

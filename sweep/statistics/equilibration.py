@@ -22,8 +22,7 @@ EIGHTH_DRIFT = 1.5  # and the eighth before that
 MISMATCH = 0.5  # between the starts, or between the sides of an identity
 
 _MOST_MEMORY = 0.25  # a correlation; that of a run of 6τ
-_MEMORY_SIGMAS = 2  # with a few dozen realizations, a stricter test lets frozen runs pass
-_NEARLY_ONE = 1 - 1e-9
+_MEMORY_BIAS = 0.25  # in errors, as estimated; the overlap's true bias is then about twice that
 
 
 def sigmas(difference: Resampled) -> Floats:
@@ -56,21 +55,17 @@ def memory_products(late: Floats, early: Floats) -> Floats:
     return np.array([np.vecdot(a, b), np.vecdot(a, a), np.vecdot(b, b)])
 
 
-def remembers(products: Resampled, errors: Floats, realizations: int) -> bool:
+def remembers(products: Floats, errors: Floats, realizations: int) -> bool:
     """Whether replicas stay in valleys of their own, as in a run so cold that nothing drifts.
 
     What sets a replica apart from its fellows is then the same in two windows of time. `products`
     are the averages of `memory_products`, and `errors` those of the observables' means.
+
+    The correlation need not be significant. With a few dozen realizations, one or two that are
+    stuck make all of it, and a longer run clears a false alarm.
     """
-    correlation = products.map(_fisher_correlation)
-    # Lasting differences with a share s of the variance bias the average by about s√n errors.
-    bias = products.value[0] / (errors**2 * np.sqrt(realizations))
-    shows = correlation.value > np.maximum(_MOST_MEMORY, _MEMORY_SIGMAS * correlation.plain_error)
-    return bool((shows & (bias > MISMATCH))[:, -1].any())  # the coldest rung is the slowest
-
-
-def _fisher_correlation(products: Floats) -> Floats:
-    """The inverse tanh of the correlation, which is nearly normal (Fisher, 1915)."""
     both, late, early = products
-    correlation: Floats = np.clip(both / np.sqrt(late * early), -_NEARLY_ONE, _NEARLY_ONE)
-    return np.arctanh(correlation)
+    # Lasting differences with a share s of the variance bias the average by about s√n errors.
+    bias = both / (errors**2 * np.sqrt(realizations))
+    shows = both / np.sqrt(late * early) > _MOST_MEMORY
+    return bool((shows & (bias > _MEMORY_BIAS))[:, -1].any())  # the coldest rung is the slowest

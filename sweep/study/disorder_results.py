@@ -160,7 +160,7 @@ def _unsettled(seen: Realizations) -> str:
         if stands_out(drift, allowed_errors * late.plain_error):
             return "drift"
     errors = np.maximum(means.plain_error, of_means)[: len(seen.observables)]
-    if equilibration.remembers(seen.products.resampled(), errors, seen.count):
+    if equilibration.remembers(seen.products.resampled().value, errors, seen.count):
         return "memory"
     if residual := seen.identity(spans.kept):
         allowed = equilibration.MISMATCH * late.plain_error[list(seen.results).index("energy")]
