@@ -1,6 +1,7 @@
 import contextlib
 import gc
 import itertools
+import logging.handlers
 import os
 import shutil
 import signal
@@ -97,6 +98,22 @@ def made_once(tmp_path_factory):
             made[key] = shutil.copytree(store, folder / str(len(made)))
 
     return made_once
+
+
+@pytest.fixture
+def overhear(monkeypatch):
+    """Gives a logger, and the list that its records go to.
+
+    `caplog` will not do: while any cluster is open, Dask raises the level of its handler.
+    """
+
+    def overhear(name):
+        logger, handler = logging.getLogger(name), logging.handlers.BufferingHandler(1000)
+        monkeypatch.setattr(logger, "handlers", [handler])
+        monkeypatch.setattr(logger, "propagate", False)
+        return logger, handler.buffer
+
+    return overhear
 
 
 @pytest.fixture

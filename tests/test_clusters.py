@@ -2,11 +2,13 @@
 
 import contextlib
 import http.client
+import json
 import os
 import socket
 import ssl
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -31,12 +33,12 @@ LOCAL = 'class = "distributed.LocalCluster"\nworkers = 1\n'
 def answer(port):
     """What one of our own ports says to a stranger."""
     with contextlib.suppress(OSError, http.client.HTTPException):
-        connection = http.client.HTTPConnection("127.0.0.1", port, timeout=5)
+        connection = http.client.HTTPConnection("127.0.0.1", port, timeout=180)
         connection.request("GET", "/health")
         return connection.getresponse().status
     anyone = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     anyone.check_hostname, anyone.verify_mode = False, ssl.CERT_NONE
-    with anyone.wrap_socket(socket.create_connection(("127.0.0.1", port), 5)) as secured:
+    with anyone.wrap_socket(socket.create_connection(("127.0.0.1", port), 180)) as secured:
         try:
             return secured.recv(1) or "refused"
         except (ssl.SSLError, ConnectionError):
@@ -106,10 +108,13 @@ def remote():
             stack.callback(lambda: process.poll() is None and process.kill())
             return process
 
+        def listening_at():
+            with contextlib.suppress(FileNotFoundError, json.JSONDecodeError):
+                return json.loads(Path("node/scheduler.json").read_text())["address"]
+
         def remote(code="pass"):
-            with socket.create_server(("127.0.0.1", 0)) as spare:
-                port = spare.getsockname()[1]
-            scheduler, address = start("scheduler", "--port", str(port)), f"tcp://127.0.0.1:{port}"
+            scheduler = start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+            address = wait_for(listening_at)
             write("node/setup.py", code)
             start("worker", address, "--nthreads", "1", "--no-nanny", "--preload", "setup.py")
             return address, scheduler

@@ -283,6 +283,7 @@ def test_memory_grows_by_under_three_times_the_text():
         tracemalloc.stop()
         return np.array([highest, path.stat().st_size])
 
+    peak(10)  # first use imports modules
     memory, text = peak(100) - peak(50)
     assert memory < 3 * text
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import logging.handlers
 import resource
 import socket
 
@@ -13,22 +12,6 @@ from distributed.comm import CommClosedError, connect, listen
 
 from sweep.execution.hosting import prepare_to_host
 from sweep.execution.mpi import shut_down
-
-
-@pytest.fixture
-def overhear(monkeypatch):
-    """Gives a logger, and the list that its records go to.
-
-    `caplog` will not do: while any cluster is open, Dask raises the level of its handler.
-    """
-
-    def overhear(name):
-        logger, handler = logging.getLogger(name), logging.handlers.BufferingHandler(1000)
-        monkeypatch.setattr(logger, "handlers", [handler])
-        monkeypatch.setattr(logger, "propagate", False)
-        return logger, handler.buffer
-
-    return overhear
 
 
 def test_the_limit_on_open_files_is_raised_for_a_thousand_workers():

@@ -85,14 +85,14 @@ def test_many_kinds_of_points_take_few_trials(monkeypatch):
 
 def test_a_measurement_is_not_charged_to_every_sweep():
     def measure(x, p):
-        until = time.thread_time() + 2e-3
+        until = time.thread_time() + 8e-3  # beside this, a clock's tick does not show
         while time.thread_time() < until:
             pass
         return x[0]
 
     with sandbox.closing():
         often, seldom = costs.sweep_seconds(walk(measure=measure), [{}, {}], "cold", [1, 100])
-    assert (often, seldom) == pytest.approx((2e-3, 2e-5), rel=0.3)
+    assert (often, seldom) == pytest.approx((8e-3, 8e-5), rel=0.3)
 
 
 NOISY = """

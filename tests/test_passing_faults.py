@@ -99,7 +99,8 @@ def test_a_job_is_moved_when_its_worker_gives_up(run, inject, monkeypatch):
         run("ising", GRID, "s.zarr", sweeps=2000)
 
 
-def test_an_outage_is_announced_and_has_its_own_exit_status(cli, inject, monkeypatch, caplog):
+def test_an_outage_is_announced_and_has_its_own_exit_status(cli, inject, monkeypatch, overhear):
+    _, records = overhear("sweep")
     monkeypatch.setattr(retrying, "PATIENCE", 0)
     inject(lambda *_: fail(errno.EIO))
     done = cli("status", "s.zarr")
@@ -110,20 +111,23 @@ def test_an_outage_is_announced_and_has_its_own_exit_status(cli, inject, monkeyp
     faults = iter([1] * 10)
     inject(lambda *_: next(faults, 0) and fail(errno.EIO))
     assert files_at("s.zarr").get("zarr.json") is None
-    assert caplog.messages == [f"Waiting for {os.path.abspath('s.zarr')}: Input/output error"]
+    (record,) = records
+    assert record.getMessage() == f"Waiting for {os.path.abspath('s.zarr')}: Input/output error"
 
 
-def test_the_driver_says_once_what_workers_are_waiting_for(run, inject, caplog):
+def test_the_driver_says_once_what_workers_are_waiting_for(run, inject, overhear):
     def stale(name, path):
         if name == "file" and "/checkpoints/" in path and next(faults):
             fail(errno.ESTALE)
 
     faults = itertools.cycle([1] * 8 + [0])  # each point's checkpoint meets an outage
     inject(stale)
+    _, records = overhear("sweep")
     run("ising", GRID, "s.zarr", sweeps=1000)
+    messages = [record.getMessage() for record in records]
     own = f"Waiting for {os.path.abspath('s.zarr')}: Stale file handle"
-    assert caplog.messages.count(own) > 1
-    assert caplog.messages.count(f"A worker on {socket.gethostname()} says: {own}") == 1
+    assert messages.count(own) > 1
+    assert messages.count(f"A worker on {socket.gethostname()} says: {own}") == 1
 
 
 @pytest.mark.timeout(100)

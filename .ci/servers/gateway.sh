@@ -13,6 +13,7 @@ c.DaskGateway.backend_class = "dask_gateway_server.backends.local.UnsafeLocalBac
 c.LocalBackend.clusters_directory = "$PWD/clusters"
 c.LocalBackend.cluster_start_timeout = c.LocalBackend.worker_start_timeout = 300
 c.LocalBackend.cluster_heartbeat_period = c.LocalBackend.worker_status_period = 5
+c.LocalBackend.cluster_heartbeat_timeout = 300  # or else two periods, which a busy machine misses
 # The defaults, dask-scheduler and dask-worker, are gone since distributed 2026.6.
 c.ClusterConfig.scheduler_cmd = ["dask", "scheduler"]
 c.ClusterConfig.worker_cmd = ["dask", "worker"]

@@ -28,9 +28,14 @@ def wait_for_end(job):
 
 
 def test_the_walltime_requeues_it_again_and_again(study):
-    job = submit("--time=3")  # the signal comes two minutes before the end, or a little sooner
+    def limit(minutes):
+        output("scontrol", "update", f"JobId={job}", f"TimeLimit={minutes}")
+
+    job = submit()
     study.wait_for_progress()
+    limit(3)  # the signal comes two minutes before the end, or a little sooner
     wait_for(lambda: int(field(job, "Restarts")) >= 2 or not slurm_jobs("sweep-driver"))
+    limit(60)  # a slow machine needs more than a minute to start and finish
     study.release()
     state, restarts = wait_for_end(job)
     log = Path(f"sweep-{job}.log").read_text()

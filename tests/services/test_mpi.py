@@ -12,9 +12,9 @@ from tests.helpers import (
     command,
     ising_workflow,
     sweeps_done,
-    wait_for,
     write,
 )
+from tests.services.helpers import PATIENCE, wait_for
 
 pytestmark = pytest.mark.services
 
@@ -56,7 +56,7 @@ def test_a_signal_to_all_ranks_stops_the_run_in_good_order():
             wait_for(lambda: sweeps_done("study.zarr"))
         finally:
             process.terminate()
-        errors = process.communicate(timeout=120)[1]
+        errors = process.communicate(timeout=PATIENCE)[1]
     assert "run the same again" in errors
     assert "Traceback" not in errors
     assert not os.listdir("study.zarr/_sweep/claims")
