@@ -69,6 +69,15 @@ def test_a_first_result_that_is_nan_leaves_the_others():
     assert estimated(x, lambda mean: mean * np.nan).verdict.cause == "undefined"
 
 
+@pytest.mark.parametrize(("samples", "least", "most"), [(250, 1.2, 2**0.5), (4000, 1, 1.02)])
+def test_a_short_run_inherits_a_tail_that_cancels_in_the_result(samples, least, most):
+    light, other, normal = np.random.default_rng(0).normal(size=(3, samples))
+    x = np.array([[other, light + normal**4, normal**4]])
+    found = estimated(x, lambda mean: np.array([mean[0], mean[1] - mean[2]]))
+    assert least <= found.widening[1] <= most
+    assert found.widening[0] < 1.1
+
+
 @pytest.mark.parametrize(
     ("name", "factor", "message"),
     [("energy", 2, "times too large"), ("binder", 100, "is too large"), ("energy", 1e-3, "σ from")],

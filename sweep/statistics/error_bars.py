@@ -14,6 +14,7 @@ _DOUBLING_SHARE = 0.57  # a tail with this share of the variance doubles it
 _MANY = 1000  # excursions; among more, a light tail's share is so small that less gives one away
 _DECLINE = 0.2  # the power by which the doubling share then falls; a light tail's falls by nearly 1
 _STEEPNESS = 8  # so that a normal tail, whose share is 0.2 in a run of 2,000τ, adds nothing
+_FEWEST = 100  # excursions, as in the shortest run that is ok
 _MOST_ADDED = 20  # variances; a run whose tail would add more has met the large events already
 
 
@@ -41,6 +42,17 @@ def tail_share(excursions: Bins, largest: int = _LARGEST) -> Floats:
     low, high = np.minimum(d[:, :largest], 0), np.maximum(d[:, -largest:], 0)
     tail, whole = np.maximum(np.vecdot(low, low), np.vecdot(high, high)), np.vecdot(d, d)
     return np.asarray(tail / np.where(whole > 0, whole, 1))
+
+
+def inherited_share(excursions: Bins, slopes: Floats) -> Floats:
+    """The tail share that each result takes over from the observables that it reads.
+
+    In a ratio such as Binder's, the terms nearly cancel in an excursion of moderate size. So in a
+    short run that met no large one, the result's own series shows no tail. What it inherits can at
+    most double its variance, and fades as the run grows.
+    """
+    most = _DOUBLING_SHARE * min(_FEWEST / max(excursions.count, 1), 1) ** _DECLINE
+    return np.asarray(np.where(slopes != 0, tail_share(excursions), 0).max(axis=1).clip(max=most))
 
 
 def tail_widening(share: Floats, excursions: int) -> Floats:

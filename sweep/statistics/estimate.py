@@ -144,8 +144,10 @@ def _measure(
     error[frozen] = np.nan
     # Each jackknife replica is rounded, which shows where a result is a tiny difference of means.
     rounding = np.finfo(float).eps * (np.abs(slopes) @ np.abs(mean)) * np.sqrt(coarse.count)
-    excursions = series.rows(results).spanning(error_bars.TAUS_PER_EXCURSION * slowest, coarse.size)
-    share = error_bars.tail_share(excursions)
+    one_excursion = error_bars.TAUS_PER_EXCURSION * slowest, coarse.size
+    excursions = series.rows(results).spanning(*one_excursion)
+    inherited = error_bars.inherited_share(bins.spanning(*one_excursion), slopes)
+    share = np.maximum(error_bars.tail_share(excursions), inherited)
     widening = error_bars.tail_widening(share, excursions.count)
 
     groups = {s: [k for k, own in enumerate(starts) if own == s] for s in dict.fromkeys(starts)}
