@@ -12,6 +12,8 @@ from sweep.models.built_in import BUILT_IN
 from sweep.models.magnets import kernel_tables, neighbour_tables
 from tests.helpers import SIGMAS, assert_agrees
 
+pytestmark = pytest.mark.physics
+
 LOCAL = ["metropolis", "random-site"]
 CLUSTERS = ["wolff", "swendsen-wang"]
 

@@ -9,6 +9,8 @@ from sweep.models.magnets import neighbour_tables
 from tests.test_crystals import assert_near, checked, simulate, valid_updates
 from tests.test_glass import assert_normal, deviations, running
 
+pytestmark = pytest.mark.physics
+
 BETA = 0.5
 DIMERS = {"vectors": [[1]], "sites": [[0], [0.3]], "bonds": [{"from": 0, "to": 1}]}
 WITH_A_FREE_SITE = DIMERS | {"sites": [[0], [0.3], [0.6]]}

@@ -9,6 +9,8 @@ import sweep
 from sweep.models.built_in import BUILT_IN
 from tests.test_glass import assert_normal, batch_means, deviations, running
 
+pytestmark = pytest.mark.physics
+
 
 @pytest.mark.parametrize(
     "values",

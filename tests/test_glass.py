@@ -13,6 +13,8 @@ from sweep.models.ensembles import OVERLAPS
 from sweep.models.ising.model import SPIN, ising
 from sweep.models.magnets import disorder, ordering
 
+pytestmark = pytest.mark.physics
+
 REPLICAS = ((0, "cold"), (0, "hot"))
 BATCHES = 40
 

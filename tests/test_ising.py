@@ -7,6 +7,8 @@ import sweep
 from sweep.models.magnets import odds
 from tests.helpers import BETA_C, assert_agrees
 
+pytestmark = pytest.mark.physics
+
 # The model's parameters, and the exact results.
 SMALL = [
     ({"L": 2, "beta": 1}, {"energy": -1.9959821}),

@@ -6,6 +6,8 @@ import pytest
 import sweep
 from tests.helpers import BETA_C, assert_agrees
 
+pytestmark = pytest.mark.physics
+
 UPDATES = ["metropolis", "random-site", "wolff", "swendsen-wang"]
 
 
