@@ -12,8 +12,6 @@ from sweep.lattices.parameters import couplings_of, lattice_of
 from sweep.models.bundle import sample
 from tests.helpers import SIGMAS, chain
 
-pytestmark = pytest.mark.physics
-
 
 def by_definition(lattice, products):
     """G and S from the matrix of sᵢ·sⱼ, one displacement and one wave vector at a time."""
