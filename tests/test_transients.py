@@ -47,6 +47,19 @@ def test_a_needless_precaution_costs_neither_the_status_nor_an_honest_error(shap
     assert abs(np.sqrt(np.mean(z**2)) - 1) < SIGMAS / np.sqrt(2 * len(z))
 
 
+def test_a_precaution_drops_no_shorter_chain_that_disagrees(monkeypatch):
+    pairs = [[autoregressive(0, 280, k), autoregressive(0, 160, k + 100) + 1] for k in range(30)]
+    used = [sweep.analyze(pair).chains for pair in pairs]
+    monkeypatch.setattr(thermalisation, "CHANCE_IF_BRIEF", 0)
+    assert used == [sweep.analyze(pair).chains for pair in pairs]
+
+
+def test_brief_chains_that_share_a_transient_as_long_as_they_are_refused():
+    transient = np.exp(-np.arange(75) / 45)
+    found = [sweep.analyze(autoregressive(0.5, (16, 75), k) + transient) for k in range(REPEATS)]
+    assert len(deviations(found)) < REPEATS / 3
+
+
 def test_without_the_cut_it_is_biased_and_refused():
     found = [sweep.analyze(drifting(1, seed), 0, provisional=True) for seed in range(20)]
     assert np.mean([one.mean / one.err for one in found]) > 2

@@ -27,6 +27,7 @@ _PLOTTED_CHAINS, _PLOTTED_BINS = 4, 256
 # "auto" always finds and makes the cut; "if needed" makes it only where the start may show;
 # "made" means that the caller has made a cut, which is then checked.
 Cut = Literal["auto", "if needed", "made"]
+_NOT_THERMALISED = Verdict("too_short", "thermalisation", LONGER)
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,11 @@ def estimate(
         return constant
 
     first, used, unsettled = _thermalise(whole.bins, variance, cut)
-    spare = thermalisation.precaution(whole.bins, variance) if cut == "if needed" else 0
-    first, used = max(first, spare), [k for k in used if whole.bins.lengths[k] >= 2 * spare]
+    spare = 0
+    if cut == "if needed" and thermalisation.is_brief(bins := whole.bins.chains(used), variance):
+        spare = thermalisation.precaution(bins)
+        first = max(first, spare)
+        unsettled = _NOT_THERMALISED if thermalisation.outlasts(bins, first) else unsettled
     of_used = [chains[k] for k in used], [starts[k] for k in used]
     found = _measure(whole.part(used, first), *of_used, derive, spare * whole.bins.size)
     verdict = verdicts.despite_cut(found.verdict, unsettled)
@@ -105,7 +109,7 @@ def _thermalise(bins: Bins, variance: Floats, cut: Cut) -> tuple[int, list[int],
         return 0, np.flatnonzero(bins.lengths).tolist(), None
     if cut == "made":
         return 0, used, Verdict("too_short", "discard")
-    return first, used, Verdict("too_short", "thermalisation", LONGER) if needed > half else None
+    return first, used, _NOT_THERMALISED if needed > half else None
 
 
 def _measure(

@@ -159,7 +159,7 @@ def analyze(x: ArrayLike, discard: int | str = "auto", provisional: bool = False
         starts are compared. Chains may differ in length: give a list of them, or end the shorter
         ones with NaN or masked values.
     discard
-        Samples to cut from the start of each chain. ``"auto"`` cuts a transient if one shows.
+        Samples to cut from the start of each chain. ``"auto"`` cuts at any sign of a transient.
     provisional
         Give the numbers even if the status says that they cannot be trusted.
     """

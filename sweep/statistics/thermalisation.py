@@ -12,7 +12,8 @@ MARGIN_TAUS = 5  # a chain remembers under 1% of where it was so long ago
 CHANCE_TO_CUT = 1e-2  # a needless cut is cheap; this makes one in about 3% of stationary series
 CHANCE_TO_REFUSE = 2e-5  # a needless refusal is not cheap
 BRIEF_TAUS = 1000  # in all: in fewer, a transient of one standard deviation can pass for noise, ...
-CHANCE_IF_BRIEF = 0.1  # ... so a mere hint of one counts
+CHANCE_IF_BRIEF = 0.1  # ... so a mere hint of one counts, ...
+CHANCE_TO_REFUSE_BRIEF = 3e-3  # ... and a clear one that outlasts the cut is refused
 NEGLIGIBLE_BIAS = 0.1  # in errors: what a cut aims to leave, as the fit is itself uncertain, ...
 AFFORDABLE_SHARE = 0.4  # ... while that takes no more than this share of a chain
 TOLERABLE_BIAS = 0.25  # in errors: it adds 3% to the rms deviation
@@ -73,17 +74,27 @@ def find_cut(bins: Bins, variance: Floats) -> tuple[int, NDArray[np.bool_]]:
     return max(2 * int(crossing[used].max()) + margin, slow), used
 
 
-def precaution(bins: Bins, variance: Floats) -> int:
+def is_brief(bins: Bins, variance: Floats) -> bool:
+    return bins.count < BRIEF_TAUS * _late_tau(bins, variance)
+
+
+def precaution(bins: Bins) -> int:
     """The bins to cut from brief chains that hint at a slow transient; otherwise 0.
 
     They are too brief to show how long it lasts. A cut that followed the fit would be short just
     where chance has moved the later samples towards the start, so this one takes a fixed share.
+    That is of the shortest chain, which may have given the hint by disagreeing, and so must stay.
     """
-    if bins.count >= BRIEF_TAUS * _late_tau(bins, variance):
-        return 0
     crossed = int(crossing_times(bins)[bins.lengths == bins.lengths.max()].max())
     hinted = fit_decay(bins.after(crossed)).chance < CHANCE_IF_BRIEF
-    return int(AFFORDABLE_SHARE * bins.lengths.max()) if hinted else 0
+    return int(AFFORDABLE_SHARE * bins.lengths.min()) if hinted else 0
+
+
+def outlasts(bins: Bins, cut: int) -> bool:
+    """Whether brief chains clearly show a decay that would still bias what a cut keeps."""
+    decay = fit_decay(bins)
+    needed = decay.bins_until(GROSS_BIAS, bins.after(cut).count)
+    return decay.chance < CHANCE_TO_REFUSE_BRIEF and needed > max(cut, bins.lengths.min() / 2)
 
 
 def _late_tau(bins: Bins, variance: Floats) -> float:
