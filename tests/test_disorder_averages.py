@@ -140,7 +140,7 @@ def test_a_few_stuck_realizations_among_few_fail_the_run():
 
 
 def test_the_gaussian_identity_catches_a_wrong_temperature():
-    model, block, windows = run([0.4, 0.6], 128, 1024, L=4, disorder="gaussian")
+    model, block, windows = run([0.4, 0.6], 128, 256, L=4, disorder="gaussian")
     assert averaged((model, block, windows), 128)[-1].status == "ok"
     ladder = tuple(p._replace(beta=1.3 * p.beta) for p in block.ladder)
     assert "identity" in averaged((model, replace(block, ladder=ladder), windows), 128)[-1].advice

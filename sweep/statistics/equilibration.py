@@ -49,23 +49,28 @@ def _any_beyond(difference: Resampled, allowed: Floats | float) -> bool:
     return bool(((sigmas(difference) > limit) & (np.abs(difference.value) > allowed)).any())
 
 
-def memory_products(late: Floats, early: Floats) -> Floats:
-    """What `remembers` needs of each realization, from its means [..., replica] in two windows."""
-    a, b = (means - means.mean(axis=-1, keepdims=True) for means in (late, early))
-    return np.array([np.vecdot(a, b), np.vecdot(a, a), np.vecdot(b, b)])
+def memory_products(*windows: Floats) -> Floats:
+    """What `remembers` needs of each realization, from its means [..., replica] in three windows.
+
+    It is [window, window, ...], for what sets each replica apart from its fellows.
+    """
+    apart = np.array([means - means.mean(axis=-1, keepdims=True) for means in windows])
+    return np.asarray(np.vecdot(apart[:, None], apart[None, :]))
 
 
 def remembers(products: Floats, errors: Floats, realizations: int) -> bool:
     """Whether replicas stay in valleys of their own, as in a run so cold that nothing drifts.
 
-    What sets a replica apart from its fellows is then the same in two windows of time. `products`
-    are the averages of `memory_products`, and `errors` those of the observables' means.
+    What sets a replica apart is then the same from one window of time to the next. `products` are
+    the averages of `memory_products`, the latest window first, and `errors` those of the means.
 
-    The correlation need not be significant. With a few dozen realizations, one or two that are
-    stuck make all of it, and a longer run clears a false alarm.
+    No significance is asked for: among a few dozen realizations, one or two that are stuck make the
+    whole correlation. It must show twice instead, which chance seldom brings about.
     """
-    both, late, early = products
+    late, earlier = (
+        products[k, k + 1] / np.sqrt(products[k, k] * products[k + 1, k + 1]) for k in (0, 1)
+    )
     # Lasting differences with a share s of the variance bias the average by about s√n errors.
-    bias = both / (errors**2 * np.sqrt(realizations))
-    shows = both / np.sqrt(late * early) > _MOST_MEMORY
-    return bool((shows & (bias > _MEMORY_BIAS))[:, -1].any())  # the coldest rung is the slowest
+    bias = products[0, 1] / (errors**2 * np.sqrt(realizations))
+    shows = (np.minimum(late, earlier) > _MOST_MEMORY) & (bias > _MEMORY_BIAS)
+    return bool(shows[:, -1].any())  # the coldest rung is the slowest

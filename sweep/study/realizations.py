@@ -139,8 +139,8 @@ class Realizations:
             if span == self.spans.kept:
                 self.own[..., self._taken : taken] = results
         single = slice(len(self.observables))
-        half, quarter = means[self.spans.half][single], means[self.spans.quarter][single]
-        self.products.add(memory_products(half, quarter))
+        half, quarter, eighth = (means[span][single] for span in self.spans[1:])
+        self.products.add(memory_products(half, quarter, eighth))
         starts = np.array(self.starts)
         first, *others = (half[..., starts == s].mean(axis=-1) for s in dict.fromkeys(self.starts))
         if others:
