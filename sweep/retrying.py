@@ -8,6 +8,7 @@ import errno
 import logging
 import random
 import sys
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -23,7 +24,8 @@ BRIEF_PATIENCE = 3.0  # where nothing would be lost by giving up
 FIRST_PAUSE = 0.1  # seconds
 ATTEMPTS = 3  # at a job that loses its worker, without progress in between
 _DOUBLINGS = 7  # so the longest pause is 13 s, well within the silence that ends a claim
-_QUIET_FAILURES = 7  # about ten seconds' worth, after which the user is told
+_QUIET_SECONDS = 10.0  # after which the user is told
+_QUIET_FAILURES = 7  # quick ones, whose pauses take about as long
 
 # What NFS, Lustre and GPFS answer while a server is away, or once a file was replaced under its
 # reader; and what a crowded node answers. They go by name, since not every system has them all.
@@ -51,11 +53,14 @@ def patiently(place: str, action: Callable[[], T], briefly: bool = False) -> T:
     Cleaning up after Ctrl-C, or after such an error, is always tried only briefly.
     """
     briefly = briefly or isinstance(sys.exception(), KeyboardInterrupt | UnavailableError)
+    began = time.monotonic()
     try:
         return action()  # setting up the retries takes longer than reading a small file
     except OSError as error:
         if not _may_pass(error):
             raise
+        if time.monotonic() - began > _QUIET_SECONDS:  # a mute server fails only after a long wait
+            announce(place, str(error.strerror))
     patience = BRIEF_PATIENCE if briefly else PATIENCE
 
     def reason(state: tenacity.RetryCallState) -> str:

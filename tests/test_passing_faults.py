@@ -8,6 +8,7 @@ import os
 import random
 import shutil
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ from sweep.store.claim import Claim
 from sweep.store.files import files_at
 from sweep.study.driver import Driver
 from tests.helpers import assert_same_study, modified, write
+from tests.test_reweighting_checks import oscillators
 
 GRID = {"beta": [0.3, 0.4], "L": 4, "seeds": 1}
 
@@ -115,6 +117,15 @@ def test_an_outage_is_announced_and_has_its_own_exit_status(cli, inject, monkeyp
     assert record.getMessage() == f"Waiting for {os.path.abspath('s.zarr')}: Input/output error"
 
 
+def test_one_slow_failure_is_announced_at_once(inject, monkeypatch, overhear):
+    _, records = overhear("sweep")
+    monkeypatch.setattr(retrying, "_QUIET_SECONDS", 0.01)
+    faults = iter([1])
+    inject(lambda *_: next(faults, 0) and (time.sleep(0.02), fail(errno.ETIMEDOUT)))
+    assert files_at("s.zarr").get("zarr.json") is None
+    assert ["timed out" in record.getMessage() for record in records] == [True]
+
+
 def test_the_driver_says_once_what_workers_are_waiting_for(run, inject, overhear):
     def stale(name, path):
         if name == "file" and "/checkpoints/" in path and next(faults):
@@ -128,6 +139,17 @@ def test_the_driver_says_once_what_workers_are_waiting_for(run, inject, overhear
     own = f"Waiting for {os.path.abspath('s.zarr')}: Stale file handle"
     assert messages.count(own) > 1
     assert messages.count(f"A worker on {socket.gethostname()} says: {own}") == 1
+
+
+def test_the_child_that_runs_a_users_model_is_heard_too(run, overhear):
+    def advance(state, p, rng, every, out):
+        retrying.announce("the store", "it is away")
+        out.H[:] = rng.normal(size=len(out.H))
+
+    _, records = overhear("sweep")
+    run(oscillators(advance=advance), {"beta": 1, "seeds": 1}, sweeps=100)
+    said = f"A worker on {socket.gethostname()} says: Waiting for the store: it is away"
+    assert said in [record.getMessage() for record in records]
 
 
 @pytest.mark.timeout(100)

@@ -6,6 +6,7 @@ Each thread has at most one child. It is kept between calls, so that a model com
 import contextlib
 import ctypes
 import gc
+import logging
 import os
 import pickle
 import queue
@@ -24,7 +25,7 @@ T = TypeVar("T")
 
 _IDLE_SECONDS = 60  # then a child frees its memory, which matters on a cluster that stays up
 _PR_SET_PDEATHSIG = 1
-_HEARTBEAT = pickle.dumps("alive")
+_HEARTBEAT = "alive"  # any other text from a child is for the log
 
 
 class DiedError(SweepError):
@@ -75,7 +76,7 @@ def is_child() -> bool:
 def heartbeat() -> None:
     """In a child, tell the parent that the work is getting on."""
     if _threads.parent:
-        _send(_threads.parent, "alive")
+        _send(_threads.parent, _HEARTBEAT)
 
 
 def close() -> None:
@@ -116,13 +117,15 @@ class _Child:
         self._unsent = []
         try:
             reply = self._replies.get()  # starting takes long on a busy file system
-            while reply == _HEARTBEAT:
+            while reply and isinstance(message := pickle.loads(reply), str):
+                if message != _HEARTBEAT:
+                    logging.getLogger("sweep").warning(message)
                 reply = self._replies.get(timeout=seconds)
         except queue.Empty:
             raise TimeoutError from None
         if reply is None:
             raise DiedError(self.process.wait())
-        return pickle.loads(reply)
+        return message
 
 
 class _Threads(threading.local):
@@ -143,6 +146,7 @@ def serve() -> None:
     os.dup2(2, 1)
     gc.set_threshold(100_000)  # for a quicker start, and quicker compiling
     _beat_while_compiling()
+    logging.getLogger("sweep").addFilter(_log_in_parent)
     held = pickle.loads(requests.get())
     while True:
         try:
@@ -156,6 +160,12 @@ def serve() -> None:
             _send(replies, (None, error))
         except Exception as error:  # its class may be one that the parent cannot import
             _send(replies, (None, SweepError(f"{type(error).__name__}: {error}")))
+
+
+def _log_in_parent(record: logging.LogRecord) -> bool:
+    if _threads.parent:
+        _send(_threads.parent, record.getMessage())
+    return not _threads.parent
 
 
 def _beat_while_compiling() -> None:
