@@ -140,7 +140,7 @@ def _fault(error: Exception, location: str) -> OSError:
     if re.search("incorrectly configured region|AuthorizationHeaderMalformed", text):
         number, reason = errno.EINVAL, "the bucket is in another region; set AWS_REGION"
     elif "BadScheme" in text:
-        number, reason = errno.EINVAL, "the endpoint is not https; set AWS_ALLOW_HTTP or its like"
+        number, reason = errno.EINVAL, "an http endpoint needs AWS_ALLOW_HTTP=true or its like"
     elif "ExpiredToken" in replies:  # boto3 renews them, but nothing renews the environment
         number = errno.EACCES if "AWS_ACCESS_KEY_ID" in os.environ else errno.EAGAIN
         reason = "the credentials have expired"
