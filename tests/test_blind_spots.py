@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import sweep
+from sweep.statistics.coverage import Coverage, Run
 from tests.helpers import BETA_C, SIGMAS
 from tests.test_reweighting_checks import oscillators
 
@@ -32,6 +33,13 @@ def test_a_frustrated_magnet_is_not_extrapolated_into_its_first_order_transition
     assert found.status == "ok"
     found = sweep.reweight("s.zarr", [0.5001, 0.54])
     assert found.energy.notnull().values.tolist() == [True, False]
+
+
+@pytest.mark.parametrize(("has_one_jump", "reach"), [(True, np.inf), (False, 0.501)])
+def test_a_jump_that_was_seen_does_not_rule_out_another(has_one_jump, reach):
+    run = Run(beta=0.5, mean=-400, spread=50, is_constant=False, has_both_phases=True)
+    coverage = Coverage([[run]], largest_jump=1000, has_one_jump=has_one_jump)
+    assert coverage.reaches()[0][1] == reach
 
 
 @pytest.mark.parametrize(("transition", "given"), [("continuous", True), ("first_order", False)])

@@ -100,7 +100,8 @@ class Reweight:
     ) -> Coverage:
         jump = thermal.model.largest_jump_at(thermal.p)
         failed = self.runs.failed | dict.fromkeys(withheld, WITHHELD)
-        return Coverage(summaries(groups), failed, jump, self.in_temperature)
+        has_one_jump = thermal.model.theory_at(thermal.p).is_first_order
+        return Coverage(summaries(groups), failed, jump, self.in_temperature, has_one_jump)
 
 
 def check(

@@ -212,11 +212,9 @@ class Model:
         return Theory((kind,), f"The model says that its transition is '{kind}'.")
 
     def largest_jump_at(self, p: Parameters) -> float | None:
-        """A bound on the jump of H at any first-order transition; None if there may be none."""
-        if "first_order" not in (kinds := self.theory_at(p).kinds):
-            return 0.0
+        """A bound on the jump of H at any first-order transition; None if nothing is known."""
         bound = self.largest_jump(p) if self.largest_jump else None
-        return math.inf if bound is None and len(kinds) == 1 else bound
+        return math.inf if bound is None and self.theory_at(p).is_first_order else bound
 
     def stream_at(self, p: Parameters) -> int:
         """The version of a point's sampler."""

@@ -19,6 +19,10 @@ class Theory:
     falls_apart: bool = False  # into parts that no bond joins
     against_helicity: str = ""  # why the helicity modulus cannot place a BKT transition
 
+    @property
+    def is_first_order(self) -> bool:
+        return self.kinds == ("first_order",)
+
 
 def common(theories: Collection[Theory]) -> Theory:
     """What holds for all of these: each kind that one allows, and each objection that one has."""

@@ -45,6 +45,7 @@ class Coverage:
     failed: Mapping[float, str] = field(default_factory=dict)  # the status of each further β
     largest_jump: float | None = None  # of H at any first-order transition, if the model knows
     in_temperature: bool = False  # whether advice speaks of T
+    has_one_jump: bool = False  # whether a first-order transition is known to be the only one
 
     def reaches(self) -> list[tuple[float, float]]:
         """For each group, the range of β in which no unseen phase can have taken over."""
@@ -58,7 +59,7 @@ class Coverage:
     def _end(self, last: Run, beyond: Run | None, direction: int) -> float:
         if last.is_constant:  # nothing tells how far away the next level is
             jump = math.inf
-        elif last.has_both_phases and self.largest_jump is not None:  # the jump has been seen
+        elif last.has_both_phases and self.has_one_jump:  # and it has been seen
             jump = 0
         elif beyond is not None:  # a phase further out than that run would have shown in it
             jump = abs(beyond.mean - last.mean)
