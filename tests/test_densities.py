@@ -79,6 +79,26 @@ def test_a_weak_link_shows_in_the_errors():
     assert 0.7 < np.sqrt(np.mean(np.square(deviations))) < 1.3
 
 
+def test_a_variance_is_not_extrapolated_into_a_tail_that_was_missed():
+    """H has the gamma distribution of shape 2, so its variance is 2/β²."""
+
+    def with_square(run):
+        return run.sums[:, :1] * np.array([np.ones_like(run.energies), run.energies**2])
+
+    rng, energies, betas = np.random.default_rng(0), np.linspace(0.01, 60, 3000), [0.5, 0.6, 0.85]
+    deviations = []
+    for _ in range(40):
+        run = sampled(rng, energies, np.log(energies), 1, 20_000)
+        found = reweighting.reweight(
+            matching.groups([run]), [(0, 9)], np.array(betas), 1, with_square
+        )
+        variance = found.means[0] - found.energy**2
+        deviations.append((variance[0] - 2 / np.square(betas)) / error(variance))
+    assert np.isnan(deviations)[:, :2].all()
+    assert np.isfinite(deviations)[:, 2].sum() > 30  # not where a run met a freak
+    assert np.nanmax(np.abs(deviations)) < SIGMAS
+
+
 def test_a_few_well_filled_levels_do_not_reach_far():
     rng, energies = np.random.default_rng(0), np.arange(40.0)
     log_states = binom.logpmf(energies, 10_000, 0.5)

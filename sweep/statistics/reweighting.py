@@ -17,6 +17,10 @@ from sweep.statistics.histograms import BLOCKS, Histogram
 from sweep.statistics.matching import NEGLIGIBLE, Group, parts
 
 MIN_SUPPORT = 30  # independent samples that must carry the largest weights
+# Beyond the runs, the weights and a variance both stress the same few samples in the tail of H.
+# With only the least support, a tenth of specific heats are over 3σ off. So there a β needs ...
+_KEPT_BEYOND = 0.7  # ... this share of the outermost run's own support, ...
+_AMPLE_SUPPORT = 1000  # ... or else this much
 _NO_WEIGHT = -30  # the exponent under which a run adds nothing that an error could show
 _BETAS_AT_ONCE = 256  # bounds the memory for weights
 _POOLED_PER_SIGMA = 16  # so that a bin of a `Density` spans four of any run's own
@@ -63,12 +67,19 @@ def reweight(
     for k, (group, (low, high)) in enumerate(zip(groups, reaches, strict=True)):
         inside = np.flatnonzero((low <= betas) & (betas <= high))
         support = _support(group, betas[inside])
-        better = support > best[inside]
+        better = support > np.maximum(best[inside], _needed_beyond(group, betas[inside]))
         chosen[inside[better]], best[inside[better]] = k, support[better]
     found = np.full((2 + observables, 1 + BLOCKS, len(betas)), np.nan)
     for k in np.unique(chosen[chosen >= 0]):
         found[:, :, chosen == k] = _weigh(groups[k], betas[chosen == k], observables, sums_of)
     return Reweighted(found[2:], found[1], found[0], chosen)
+
+
+def _needed_beyond(group: Group, betas: Floats) -> Floats:
+    """The support that each β needs if it lies outside a group's runs; otherwise 0."""
+    first, last = ends = group.betas[[0, -1]]
+    needed = np.minimum(_KEPT_BEYOND * _support(group, ends), _AMPLE_SUPPORT)
+    return np.asarray(np.select([betas < first, betas > last], needed.tolist()))
 
 
 def _support(group: Group, betas: Floats) -> Floats:
