@@ -35,9 +35,12 @@ def test_a_frustrated_magnet_is_not_extrapolated_into_its_first_order_transition
     assert found.energy.notnull().values.tolist() == [True, False]
 
 
-@pytest.mark.parametrize(("has_one_jump", "reach"), [(True, np.inf), (False, 0.501)])
-def test_a_jump_that_was_seen_does_not_rule_out_another(has_one_jump, reach):
-    run = Run(beta=0.5, mean=-400, spread=50, is_constant=False, has_both_phases=True)
+@pytest.mark.parametrize(
+    ("has_one_jump", "two_peaks", "reach"),
+    [(True, False, np.inf), (False, False, 0.501), (False, True, 0.54)],
+)
+def test_a_jump_that_was_seen_does_not_rule_out_another(has_one_jump, two_peaks, reach):
+    run = Run(0.5, -400, 50, is_constant=False, has_both_phases=True, has_two_peaks=two_peaks)
     coverage = Coverage([[run]], largest_jump=1000, has_one_jump=has_one_jump)
     assert coverage.reaches()[0][1] == reach
 

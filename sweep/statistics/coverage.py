@@ -13,14 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sweep.statistics import levels
-from sweep.statistics.histograms import Histogram
 from sweep.statistics.matching import Group
 
 _GROWTH = 1.0  # of the logarithm of that weight, which was too small to be seen at the run itself
 _SPREADS_APART = 2.0  # of H: even the shortest runs that are ok then overlap well
-# Kurtosis less squared skewness is 3 for Gauss's and Poisson's laws, and 1 for two sharp peaks.
-_TWO_PEAKS = 2.3
-_FEWEST_LEVELS = 16  # a nearly frozen run has a few, which are no phases
+# In 1/spread of H: so far the weight passes from one phase to the other, and no third is expected.
+_ACROSS_COEXISTENCE = 2.0
 _MOST_LISTED = 4
 #: Stands for the status of a run that withholds a result, as rare visits to a phase make it do.
 WITHHELD = "withheld"
@@ -35,6 +33,7 @@ class Run(NamedTuple):
     spread: float
     is_constant: bool  # whether its whole group has seen only one energy
     has_both_phases: bool  # whether a run of its group passes between two phases
+    has_two_peaks: bool  # whether it does so itself
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,8 @@ class Coverage:
             jump = math.inf
         elif last.has_both_phases and self.has_one_jump:  # and it has been seen
             jump = 0
+        elif last.has_two_peaks and self.largest_jump is not None:
+            jump = last.spread / _ACROSS_COEXISTENCE
         elif beyond is not None:  # a phase further out than that run would have shown in it
             jump = abs(beyond.mean - last.mean)
             jump = jump if self.largest_jump is None else min(jump, self.largest_jump)
@@ -139,14 +140,8 @@ def summaries(groups: Sequence[Group]) -> list[list[Run]]:
     found = []
     for group in groups:
         is_constant = len(levels.distinct(group.energies + group.origin)) == 1
-        both = any(map(_has_two_peaks, group.runs))
-        found.append([Run(run.beta, run.mean, run.spread, is_constant, both) for run in group.runs])
+        both = any(run.has_two_peaks for run in group.runs)
+        found.append(
+            [Run(x.beta, x.mean, x.spread, is_constant, both, x.has_two_peaks) for x in group.runs]
+        )
     return found
-
-
-def _has_two_peaks(run: Histogram) -> bool:
-    if len(run.energies) < _FEWEST_LEVELS:
-        return False
-    z = (run.energies - run.mean) / run.spread
-    skewness, kurtosis = (np.average(z**power, weights=run.counts) for power in (3, 4))
-    return bool(kurtosis - skewness**2 < _TWO_PEAKS)

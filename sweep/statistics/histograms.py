@@ -12,6 +12,9 @@ BLOCKS = 64  # of consecutive samples; replica j leaves out block j of every run
 
 _PER_SIGMA, _SIGMAS = 64, 16
 _BINS = 2 * _PER_SIGMA * _SIGMAS + 1
+# Kurtosis less squared skewness is 3 for Gauss's and Poisson's laws, and 1 for two sharp peaks.
+_TWO_PEAKS = 2.3
+_FEWEST_LEVELS = 16  # a nearly frozen run has a few, which are no phases
 
 
 def block_parts(done: int, count: int, samples: int) -> Iterator[tuple[int, slice]]:
@@ -40,6 +43,14 @@ class Histogram:
     @cached_property
     def spread(self) -> float:
         return float(np.sqrt(np.average((self.energies - self.mean) ** 2, weights=self.counts)))
+
+    @cached_property
+    def has_two_peaks(self) -> bool:
+        if len(self.energies) < _FEWEST_LEVELS:
+            return False
+        z = (self.energies - self.mean) / self.spread
+        skewness, kurtosis = (np.average(z**power, weights=self.counts) for power in (3, 4))
+        return bool(kurtosis - skewness**2 < _TWO_PEAKS)
 
 
 class HistogramBuilder:

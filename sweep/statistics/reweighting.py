@@ -21,6 +21,7 @@ MIN_SUPPORT = 30  # independent samples that must carry the largest weights
 # With only the least support, a tenth of specific heats are over 3σ off. So there a β needs ...
 _KEPT_BEYOND = 0.7  # ... this share of the outermost run's own support, ...
 _AMPLE_SUPPORT = 1000  # ... or else this much
+_KEPT_OF_TWO_PEAKS = 0.1  # their support falls as weight moves to the lesser peak, which is no tail
 _NO_WEIGHT = -30  # the exponent under which a run adds nothing that an error could show
 _BETAS_AT_ONCE = 256  # bounds the memory for weights
 _POOLED_PER_SIGMA = 16  # so that a bin of a `Density` spans four of any run's own
@@ -78,7 +79,8 @@ def reweight(
 def _needed_beyond(group: Group, betas: Floats) -> Floats:
     """The support that each β needs if it lies outside a group's runs; otherwise 0."""
     first, last = ends = group.betas[[0, -1]]
-    needed = np.minimum(_KEPT_BEYOND * _support(group, ends), _AMPLE_SUPPORT)
+    kept = [_KEPT_OF_TWO_PEAKS if group.runs[k].has_two_peaks else _KEPT_BEYOND for k in (0, -1)]
+    needed = np.minimum(kept * _support(group, ends), _AMPLE_SUPPORT)
     return np.asarray(np.select([betas < first, betas > last], needed.tolist()))
 
 
