@@ -30,6 +30,8 @@ DRIFTING = [
     ((8, 2000), 5),
     ((1, 10**5), 1.5),
 ]
+# The same, where a transient lasts as long as the chains do.
+OUTLASTED = [((16, 75), 1.5), ((8, 150), 1.5)]
 # ru_maxrss would count the memory of the process that started the command.
 MEASURED = """
 import atexit, re, time
@@ -91,11 +93,11 @@ def speed_row(samples):
     return {"samples": samples, **ms, "times as fast": ms["pyerrors"] / ms["sweep"]}
 
 
-def transient_rows():
-    """A transient of so many standard deviations, which falls by e in a tenth of the series."""
+def transient_rows(cases, share):
+    """A transient of so many standard deviations, which falls by e in this share of a chain."""
     rng = np.random.default_rng(0)
-    for shape, tau in DRIFTING:
-        decay = np.exp(-10 * np.arange(shape[1]) / shape[1])
+    for shape, tau in cases:
+        decay = np.exp(-np.arange(shape[1]) / shape[1] / share)
         for height in 0, 1, 2, 3, 5:
             drawn = (draw(rng, shape, [(1, tau)]) + height * decay for _ in range(2 * REPEATS))
             found = [sweep.analyze(x) for x in drawn]
@@ -140,7 +142,8 @@ def memory_rows():
 
 
 def main():
-    show(f"Slow transients, {2 * REPEATS} repeats", transient_rows())
+    show(f"Slow transients, {2 * REPEATS} repeats", transient_rows(DRIFTING, 0.1))
+    show("Transients of half a chain", transient_rows(OUTLASTED, 0.5))
     with scratch():
         show("sweep analyze on text", memory_rows())
     show("Milliseconds for one series", map(speed_row, (10**4, 10**6, 10**7)))
