@@ -40,8 +40,9 @@ def test_a_frustrated_magnet_is_not_extrapolated_into_its_first_order_transition
     [(True, False, np.inf), (False, False, 0.501), (False, True, 0.54)],
 )
 def test_a_jump_that_was_seen_does_not_rule_out_another(has_one_jump, two_peaks, reach):
-    run = Run(0.5, -400, 50, is_constant=False, has_both_phases=True, has_two_peaks=two_peaks)
-    coverage = Coverage([[run]], largest_jump=1000, has_one_jump=has_one_jump)
+    coexisting = Run(0.49, -300, 50, is_constant=False, has_two_peaks=True)
+    last = Run(0.5, -400, 50, is_constant=False, has_two_peaks=two_peaks)
+    coverage = Coverage([[coexisting, last]], largest_jump=1000, has_one_jump=has_one_jump)
     assert coverage.reaches()[0][1] == reach
 
 

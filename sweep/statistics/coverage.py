@@ -32,8 +32,7 @@ class Run(NamedTuple):
     mean: float  # of H
     spread: float
     is_constant: bool  # whether its whole group has seen only one energy
-    has_both_phases: bool  # whether a run of its group passes between two phases
-    has_two_peaks: bool  # whether it does so itself
+    has_two_peaks: bool  # whether it passes between two phases
 
 
 @dataclass(frozen=True)
@@ -52,13 +51,14 @@ class Coverage:
         for k, group in enumerate(self.groups):
             warmer = self.groups[k - 1][-1] if k else None
             cooler = self.groups[k + 1][0] if k + 1 < len(self.groups) else None
-            found.append((self._end(group[0], warmer, -1), self._end(group[-1], cooler, 1)))
+            found.append((self._end(group, warmer, -1), self._end(group, cooler, 1)))
         return found
 
-    def _end(self, last: Run, beyond: Run | None, direction: int) -> float:
+    def _end(self, group: Sequence[Run], beyond: Run | None, direction: int) -> float:
+        last = group[-1 if direction > 0 else 0]
         if last.is_constant:  # nothing tells how far away the next level is
             jump = math.inf
-        elif last.has_both_phases and self.has_one_jump:  # and it has been seen
+        elif self.has_one_jump and any(run.has_two_peaks for run in group):  # and it has been seen
             jump = 0
         elif last.has_two_peaks and self.largest_jump is not None:
             jump = last.spread / _ACROSS_COEXISTENCE
@@ -140,8 +140,7 @@ def summaries(groups: Sequence[Group]) -> list[list[Run]]:
     found = []
     for group in groups:
         is_constant = len(levels.distinct(group.energies + group.origin)) == 1
-        both = any(run.has_two_peaks for run in group.runs)
         found.append(
-            [Run(x.beta, x.mean, x.spread, is_constant, both, x.has_two_peaks) for x in group.runs]
+            [Run(x.beta, x.mean, x.spread, is_constant, x.has_two_peaks) for x in group.runs]
         )
     return found
