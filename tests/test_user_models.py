@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import sweep
+from sweep.study import driver
 from tests.helpers import ROOT, assert_agrees, assert_same_study, command, write
 
 SOURCE = """
@@ -129,6 +130,14 @@ def test_one_failing_chain_does_not_stop_the_rest(run):
     with pytest.raises(sweep.SweepError, match=message):
         run({"name": model}, {"k": [0, 1, 2]}, "s.zarr", sweeps=1000)
     assert list(sweep.open_results("s.zarr").status) == ["incomplete", "ok", "ok"]
+
+
+def test_the_error_does_not_depend_on_which_chain_fails_first(run, monkeypatch):
+    in_order = driver.bundles
+    monkeypatch.setattr(driver, "bundles", lambda *given, **more: [*in_order(*given, **more)][::-1])
+    model = walk(parameters={"k": int}, measure=lambda x, p: x[0] + 1 // (p.k // 2))
+    with pytest.raises(sweep.SweepError, match=r"k=0, seed=0, start=cold: .*\(and 15 more\)"):
+        run({"name": model}, {"k": [0, 1, 2]}, sweeps=1000)
 
 
 def test_check_model_finds_hidden_randomness_and_hidden_state():

@@ -9,8 +9,9 @@ from sweep.execution.dispatch import Dispatcher
 from sweep.execution.jobs import Failure
 from sweep.models.bundle import WIDTH
 from sweep.retrying import ATTEMPTS
-from sweep.store.identities import Key
+from sweep.store.identities import ChainName, Key
 from sweep.store.records import Record
+from sweep.store.requests import Member
 from sweep.study.abandoned import aside_note
 from sweep.study.advance import Advance, Course
 from sweep.study.bundling import bundles
@@ -42,7 +43,7 @@ class Driver:
         self.plan, self.store = plan, publisher.store
         self.dispatcher, self.publisher, self.reporter = dispatcher, publisher, reporter
         self._code, self._bytes = code_version(plan.model), plan.store_bytes
-        self._failures: list[Failure] = []
+        self._failures: dict[tuple[Key, Member | tuple[()]], Failure] = {}
         self._stalls = Stalls(dispatcher)
         self._running: dict[Key, PointRun] = {}
         self._ended = 0  # points
@@ -58,8 +59,9 @@ class Driver:
         self.dispatcher.drain(self._tick)
         if self._failures:
             more = f" (and {len(self._failures) - 1} more)" * (len(self._failures) > 1)
-            kind = InputError if all(f.kind == "input" for f in self._failures) else SweepError
-            raise kind(f"{self._failures[0].message}{more}")
+            is_input = all(failure.kind == "input" for failure in self._failures.values())
+            first = self._failures[min(self._failures)]  # in the grid: timing must not decide it
+            raise (InputError if is_input else SweepError)(f"{first.message}{more}")
 
     def _reduce_outdated(self) -> None:
         """Points that are not asked for now may lack their records, or have redefined results."""
@@ -159,7 +161,7 @@ class Driver:
             for single in bundles(job.courses, self.plan.by_point, most=1):
                 self._advance(single, alone=failure.kind == "killed")
         else:
-            self._fail(run := self._running[first.name.point.key], failure, f"chain {first.name}")
+            self._fail(run := self._running[first.name.point.key], failure, first.name)
             self._chain_ended(run)
 
     def _chain_ended(self, run: PointRun) -> None:
@@ -179,7 +181,7 @@ class Driver:
             if outcome.kind == "damage" and run.setbacks < ATTEMPTS:
                 self._go_on(run, checked=False)
             else:
-                self._fail(run, outcome, f"at {run.point}")
+                self._fail(run, outcome)
                 self._end(run)
             return
         records = run.judge(records_of(outcome))
@@ -212,10 +214,12 @@ class Driver:
     def _end(self, run: PointRun) -> None:
         self._ended += len(self._running.pop(run.point.key).rungs)
 
-    def _fail(self, run: PointRun, failure: Failure, what: str) -> None:
+    def _fail(self, run: PointRun, failure: Failure, chain: ChainName | None = None) -> None:
+        what = f"chain {chain}" if chain else f"at {run.point}"
         named = failure.message if failure.kind == "damage" else f"{what}: {failure.message}"
         run.failed = True
-        self._failures.append(replace(failure, message=named))
+        place = run.point.key, chain.member if chain else ()
+        self._failures[place] = replace(failure, message=named)
         if len(self._failures) <= _FAILURES_SHOWN:
             self.reporter.say(f"Failed: {named}")
 
