@@ -64,3 +64,10 @@ def test_a_point_is_chosen_by_t_or_by_the_digits_of_a_table(ragged):
     ]:
         with pytest.raises(InputError, match=message):
             drawn(plot.traces, ragged, **values)
+
+
+def test_the_legend_of_traces_covers_none_of_them(ragged):
+    ax = Figure((3.8, 2.8), layout="constrained").subplots()  # as small as in the report
+    plot.traces(ragged, ax=ax, T=2.5, L=6).figure.draw_without_rendering()
+    bottom = ax.get_legend().get_window_extent().transformed(ax.transData.inverted()).y0
+    assert bottom > max(max(line.get_ydata()) for line in ax.lines if line.get_label() != "cut")

@@ -39,7 +39,7 @@ def traces(
         ax.set_ylim(np.clip(ax.get_ylim(), min(late) - reach, max(late) + reach).tolist())
     ax.set(xlabel="sweeps", ylabel=name + f", means of {size:,}" * (size > 1))
     ax.locator_params(axis="x", nbins=5)
-    style.legend(ax)
+    style.legend_above(ax)
     return ax
 
 

@@ -23,7 +23,9 @@ EFFECTIVE: dict[str, Any] = POINTS | {"color": "black", "markerfacecolor": "whit
 FITTED: dict[str, Any] = POINTS | {"fmt": "s", "color": "#0072b2", "markersize": 4}
 GUIDE: dict[str, Any] = {"color": "0.3", "linestyle": "--", "linewidth": 0.8}
 
-_LEGEND: dict[str, Any] = {"framealpha": 0.7, "edgecolor": "none"}
+_LEGEND: dict[str, Any] = {"framealpha": 0.7, "edgecolor": "none", "fontsize": "small"}
+_LEGEND_STRIP = 0.15  # of the height: one row, even in the report's small panels
+_LEGEND_COLUMNS = 4
 _MOST_ENTRIES = 14
 _MOST_SIZE_TICKS = 8
 
@@ -82,9 +84,16 @@ def small_print(ax: Axes, attributes: Mapping[Any, Any]) -> None:
         )
 
 
-def legend(ax: Axes) -> None:
+def legend(ax: Axes, **placement: Any) -> None:
     """Each label once; of very many, an even selection."""
     handles, labels = ax.get_legend_handles_labels()
     entries = list(dict(zip(labels, handles, strict=True)).items())
     if entries := entries[:: -(-len(entries) // _MOST_ENTRIES) or 1]:
-        ax.legend([h for _, h in entries], [x for x, _ in entries], fontsize="small", **_LEGEND)
+        ax.legend([h for _, h in entries], [x for x, _ in entries], **_LEGEND, **placement)
+
+
+def legend_above(ax: Axes) -> None:
+    """A legend in a strip of its own, for data that leave no corner free."""
+    low, high = ax.get_ylim()
+    ax.set_ylim(low, high + _LEGEND_STRIP * (high - low))
+    legend(ax, loc="upper right", ncols=_LEGEND_COLUMNS, columnspacing=1, handlelength=1.5)
