@@ -35,6 +35,14 @@ def test_a_frustrated_magnet_is_not_extrapolated_into_its_first_order_transition
     assert found.energy.notnull().values.tolist() == [True, False]
 
 
+def test_a_vapour_is_interpolated_but_not_extrapolated_towards_its_droplet(run):
+    vapour = {"name": "gas", "particles": 32, "density": 0.02}
+    found = run(vapour, {"beta": [1.2, 1.3], "seeds": 1}, "s.zarr", sweeps=1e4)
+    assert (found.status == "ok").all()
+    found = sweep.reweight("s.zarr", [1.25, 1.34])
+    assert found.energy.notnull().values.tolist() == [True, False]
+
+
 @pytest.mark.parametrize(
     ("has_one_jump", "two_peaks", "reach"),
     [(True, False, np.inf), (False, False, 0.501), (False, True, 0.54)],

@@ -12,6 +12,7 @@ from sweep.models.common import ACCEPTANCE_RATE, ACCEPTED
 from sweep.models.protocol import Model, Named, Parameter, Parameters, Result, Series
 
 _Positive = Annotated[float, Gt(0)]
+_COHESION = 8.61  # per particle, of the close-packed crystal: no condensate is bound more tightly
 
 
 def _side(p: Parameters) -> float:
@@ -114,6 +115,7 @@ gas = Model(
     check=_check,
     size="particles",
     hamiltonian=lambda series, p: None if p.update == "static" else series.U,
+    largest_jump=lambda p: _COHESION * p.particles,
     hint=lambda p: (
         'Importance sampling, update = "metropolis", needs far fewer.' * (p.update == "static")
     ),
