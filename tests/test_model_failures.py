@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+import types
 from pathlib import Path
 
 import numpy as np
@@ -83,16 +84,18 @@ def test_many_kinds_of_points_take_few_trials(monkeypatch):
     assert len(tried) <= 16
 
 
-def test_a_measurement_is_not_charged_to_every_sweep():
-    def measure(x, p):
-        until = time.thread_time() + 8e-3  # beside this, a clock's tick does not show
-        while time.thread_time() < until:
-            pass
-        return x[0]
+def test_a_measurement_is_not_charged_to_every_sweep(monkeypatch):
+    clock = [0.0]  # only the model moves it, so the machine's load cannot
 
-    with sandbox.closing():
-        often, seldom = costs.sweep_seconds(walk(measure=measure), [{}, {}], "cold", [1, 100])
-    assert (often, seldom) == pytest.approx((8e-3, 8e-5), rel=0.3)
+    def spend(seconds):
+        clock[0] += seconds
+        return 0.0
+
+    monkeypatch.setattr(trials, "time", types.SimpleNamespace(thread_time=lambda: clock[0]))
+    monkeypatch.setattr(trials, "is_built_in", lambda _: True)  # so it runs in this process
+    model = walk(step=lambda *_: spend(1e-5), measure=lambda *_: spend(8e-3))
+    often, seldom = costs.sweep_seconds(model, [{}, {}], "cold", [1, 100])
+    assert (often, seldom) == pytest.approx((1e-5 + 8e-3, 1e-5 + 8e-5))
 
 
 NOISY = """
