@@ -212,7 +212,7 @@ def _fill(dataset: xr.Dataset, at: tuple[int, ...], given: Sizes) -> None:
 def _check_axes(manifest: Manifest, crossed: Crossed) -> None:
     """An axis would take the place of the dataset's variable of the same name."""
     taken = {"transition", *variables.at_infinite_size(crossed), *variables.by_size(crossed)}
-    for name in manifest.axes.keys() & taken - {"beta"}:
+    for name in sorted(manifest.axes.keys() & taken - {"beta"}):
         raise InputError(f"the axis '{name}' has the name of a variable of `critical`: rename it")
 
 

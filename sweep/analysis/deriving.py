@@ -91,7 +91,7 @@ def split_keywords(
     manifest: Manifest, given: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The values of axes, and the options for where to compute."""
-    for name in given.keys() - {*manifest.axes, *manifest.fixed, *WHERE}:
+    for name in sorted(given.keys() - {*manifest.axes, *manifest.fixed, *WHERE}):
         raise KeywordError(name, "the store has no such axis", [*manifest.axes, *WHERE])
     where = {name: value for name, value in given.items() if name in WHERE}
     return {name: value for name, value in given.items() if name not in where}, where

@@ -130,7 +130,7 @@ class Workflow:
         for p in coupling.families(self.model, grids) if disordered else ():
             snapshots = any(self.snapshot_every.values())
             coupling.check_disorder(self.model, p, len(seeds) * len(starts), snapshots)
-        for name in precision.keys() - self.results.keys():
+        for name in sorted(precision.keys() - self.results.keys()):
             raise InputError(
                 f"run.precision.{name}: no such result; {suggestion(name, self.results)}"
             )
