@@ -30,7 +30,7 @@ ENDLESS = {
 
 
 def test_killed_workers_and_clients(client):
-    path = ising_workflow(6e6, 32, more="measure_every = 100\ncheckpoint_seconds = 0.05")
+    path = ising_workflow(1.5e7, 32, more="measure_every = 100\ncheckpoint_seconds = 0.05")
     sweep.run(path, "calm.zarr", client, progress=False)
     victims = list(kill_and_rerun(path, "study.zarr", ["worker", "client", "all", "worker"], 0))
     assert len(victims) == 4

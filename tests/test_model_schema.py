@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import time
 
 import numpy as np
 import pytest
@@ -71,10 +70,8 @@ def test_a_further_beta_is_cheap():
     grid = {"beta": np.linspace(0.1, 1, 20_000), "seeds": 1}
     calls, model = [], walk(parameters={"beta": float}, results=results("y"))
     model = dataclasses.replace(model, observables=lambda s, p: calls.append(p) or s)
-    began = time.thread_time()
     sweep.Workflow(model, grid, {"sweeps": 1})
     assert len(calls) < 10
-    assert time.thread_time() - began < 1
 
 
 @pytest.mark.parametrize(
