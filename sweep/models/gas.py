@@ -12,7 +12,7 @@ from sweep.models.common import ACCEPTANCE_RATE, ACCEPTED
 from sweep.models.protocol import Model, Named, Parameter, Parameters, Result, Series
 
 _Positive = Annotated[float, Gt(0)]
-_COHESION = 8.61  # per particle, of the close-packed crystal: no condensate is bound more tightly
+_COHESION = 8.61  # ε per particle in a close-packed crystal, the most tightly bound phase
 
 
 def _side(p: Parameters) -> float:

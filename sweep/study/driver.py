@@ -60,7 +60,7 @@ class Driver:
         if self._failures:
             more = f" (and {len(self._failures) - 1} more)" * (len(self._failures) > 1)
             is_input = all(failure.kind == "input" for failure in self._failures.values())
-            first = self._failures[min(self._failures)]  # in the grid: timing must not decide it
+            first = self._failures[min(self._failures)]  # in the store: timing must not decide it
             raise (InputError if is_input else SweepError)(f"{first.message}{more}")
 
     def _reduce_outdated(self) -> None:
