@@ -49,6 +49,15 @@ def test_two_particles(run, update):
     assert_agrees(found, energy=-0.0649251, pressure=(2 + virial / 3) / 125)
 
 
+def test_static_samples_are_never_counted_without_their_weights(run):
+    run(PAIR | {"update": "static"}, {"particles": 2}, "s.zarr", sweeps=5000)
+    with pytest.raises(sweep.InputError, match="only with their weights"):
+        sweep.histogram("s.zarr", "U")
+    with pytest.raises(sweep.InputError, match="only with their weights"):
+        sweep.derive("s.zarr", observables=lambda series, p: {"bound": series.U < -0.5})
+    assert "histogram of" not in sweep.report("s.zarr").read_text(encoding="utf-8")
+
+
 def test_static_sampling_fails_with_many_particles(run):
     found = run(PAIR | {"update": "static"}, {"particles": [12, 20, 32, 64]}, sweeps=5000)
     assert (found.status != "ok").all()

@@ -16,6 +16,10 @@ from sweep.workflow.user_models import describe
 
 _MADE_UP = np.array([2.0, 3.0, 7.0])
 _OTHER_VARIABLES = ("chains", "realizations")  # of the dataset, which a model's own result may hide
+_WEIGHTED = (
+    "these samples count only with their weights, so their plain means and histograms would be "
+    "wrong; use an update that samples the distribution itself"
+)
 
 
 class _Watched(Named):
@@ -55,6 +59,8 @@ def with_formulas(
     needed, taken = set[str](), set[str]()
     for point in points:
         p = model.at(manifest.values(point.along))
+        if model.is_weighted and model.is_weighted(p):
+            raise InputError(_WEIGHTED)
         own, made = model.means_at(p), _observed(model, p, observables)
         given = given or {name: mean_of(name, name) for name in made}
         series = [name for name, one in model.series_at(p).items() if not one.dims]

@@ -116,6 +116,7 @@ gas = Model(
     size="particles",
     hamiltonian=lambda series, p: None if p.update == "static" else series.U,
     largest_jump=lambda p: _COHESION * p.particles,
+    is_weighted=lambda p: p.update == "static",
     hint=lambda p: (
         'Importance sampling, update = "metropolis", needs far fewer.' * (p.update == "static")
     ),

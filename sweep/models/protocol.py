@@ -122,6 +122,9 @@ class Model:
     largest_jump
         ``(p)`` returns a bound on the jump of H at any first-order transition, 0 if there is no
         such transition, or None if that is unknown. It limits how far reweighting extrapolates.
+    is_weighted
+        ``(p)`` says whether samples count only with a weight that `observables` applies. Plain
+        averages then mean nothing, so `sweep.derive` and `sweep.histogram` refuse.
     exact
         ``(p)`` returns the exact values of any results that have one.
     transition
@@ -166,6 +169,7 @@ class Model:
     sites: Callable[[Parameters], float] | None = None
     log_states: Callable[[Parameters], float] | None = None
     largest_jump: Callable[[Parameters], float | None] | None = None
+    is_weighted: Callable[[Parameters], bool] | None = None
     exact: Callable[[Parameters], Mapping[str, float]] | None = None
     transition: PerPoint[str | Theory] = field(default_factory=Theory)
     hint: Callable[[Parameters], str] | None = None
