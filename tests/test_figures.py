@@ -66,6 +66,15 @@ def test_a_point_is_chosen_by_t_or_by_the_digits_of_a_table(ragged):
             drawn(plot.traces, ragged, **values)
 
 
+def test_a_hot_start_does_not_flatten_the_traces(run):
+    liquid = {"name": "gas", "particles": 32, "cutoff": 1.7, "density": 0.8, "T": 2}
+    run(liquid, {"seeds": 1}, "s.zarr", sweeps=3000)
+    ax = drawn(plot.traces, "s.zarr")
+    late = ax.lines[0].get_ydata()[-50:]
+    assert ax.dataLim.height > 100 * np.ptp(late)
+    assert np.ptp(ax.get_ylim()) < 10 * np.ptp(late)
+
+
 def test_the_legend_of_traces_covers_none_of_them(ragged):
     ax = Figure((3.8, 2.8), layout="constrained").subplots()  # as small as in the report
     plot.traces(ragged, ax=ax, T=2.5, L=6).figure.draw_without_rendering()

@@ -17,6 +17,8 @@ from sweep.store.identities import ChainName, Point
 
 _MOST_POINTS = 512
 _MOST_PIXELS = 512
+_TRACE_REACH = 2  # times the range of the late values: enough to show how a transient ends
+_TRACE_MARGIN = 0.05  # of the height, as matplotlib leaves by itself
 
 
 def traces(
@@ -35,12 +37,19 @@ def traces(
         late += list(means[len(means) // 2 :])
     if cut:
         ax.axvline(cut * point.every, label="cut", zorder=3, **style.GUIDE)
-    if reach := 10 * np.ptp(late):  # a hot gas starts at energies that would flatten all the rest
-        ax.set_ylim(np.clip(ax.get_ylim(), min(late) - reach, max(late) + reach).tolist())
+    _zoom(ax, np.extract(np.isfinite(late), late))
     ax.set(xlabel="sweeps", ylabel=name + f", means of {size:,}" * (size > 1))
     ax.locator_params(axis="x", nbins=5)
     style.legend_above(ax)
     return ax
+
+
+def _zoom(ax: Axes, late: Any) -> None:
+    """Keep near the late values: a hot gas starts at energies that would flatten all the rest."""
+    if late.size and (reach := _TRACE_REACH * np.ptp(late)):
+        low, high = np.clip(ax.dataLim.intervaly, late.min() - reach, late.max() + reach)
+        margin = _TRACE_MARGIN * (high - low)
+        ax.set_ylim(low - margin, high + margin)
 
 
 def running_means(
