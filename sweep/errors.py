@@ -55,7 +55,8 @@ class UnwritableError(OSError):
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Name the known word that was probably meant, or else list them all."""
-    by_lower = {name.lower(): name for name in known}
+    names = dict.fromkeys(known)
+    by_lower = {name.lower(): name for name in names}
     if close := get_close_matches(word.lower(), by_lower, n=1):
         return f"did you mean '{by_lower[close[0]]}'?"
-    return f"expected one of: {', '.join(by_lower.values())}"
+    return f"expected one of: {', '.join(names)}"

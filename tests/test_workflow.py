@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sweep
+from sweep.errors import suggestion
 from tests.helpers import ROOT, write
 
 CLEAN = """[model]
@@ -138,3 +139,7 @@ def test_bad_models(model, message):
 def test_shipped_workflows_can_be_planned(path):
     assert sweep.plan(path).chains >= 2
     assert not os.listdir()
+
+
+def test_names_that_differ_only_in_case_are_all_suggested():
+    assert suggestion("energy", ["u", "U", "w", "u"]) == "expected one of: u, U, w"
