@@ -22,7 +22,10 @@ _NOTES = {
     "realizations": {"long_name": "number of realizations averaged over"},
     "reduced_with": {"long_name": "the start or cut that `reduce` chose, if any"},
 }
-_INCOMPLETE = "Its chains have not all run: run the workflow again, or let it finish."
+_INCOMPLETE = (
+    "It is not finished: let the run finish, or run the workflow again. "
+    "If the point fails, the run says why."
+)
 _UNDER_WAY = "A {} of this store has not ended: give that command again, or let it finish."
 _FINAL = "Its series were dropped, so it cannot go on: drop the point to run it afresh."
 
