@@ -82,6 +82,12 @@ def run(client):
     return run
 
 
+@pytest.fixture
+def long_tasks(monkeypatch):
+    """A busy machine must not cut a short job in two, and so give it a second checkpoint."""
+    monkeypatch.setattr("sweep.study.point_plans._SHORTEST_TASK", 60)
+
+
 @pytest.fixture(scope="module")
 def made_once(tmp_path_factory):
     """``made_once(make, store, *arguments)`` does what ``make(store, *arguments)`` does.

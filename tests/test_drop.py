@@ -18,9 +18,8 @@ LENGTHS = {"sweeps": 20_000, "snapshot_every": 10_000}
 
 
 @pytest.fixture
-def study(run, monkeypatch):
+def study(run, long_tasks):
     """Runs a study whose chains have a whole chunk. Its first β is mistyped."""
-    monkeypatch.setattr("sweep.study.point_plans._SHORTEST_TASK", 60)  # one checkpoint from a run
 
     def study(store, **grid):
         for sweeps in 100, LENGTHS["sweeps"]:

@@ -12,10 +12,7 @@ import sweep
 WITHIN = 1.5
 
 
-@pytest.fixture(autouse=True)
-def _with_long_tasks(monkeypatch):
-    """A busy machine must not cut a short job in two, and so give it a second checkpoint."""
-    monkeypatch.setattr("sweep.study.point_plans._SHORTEST_TASK", 60)
+pytestmark = pytest.mark.usefixtures("long_tasks")
 
 
 def study(name, grid, **run):

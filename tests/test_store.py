@@ -23,9 +23,8 @@ GRID = {"beta": {"start": 0.40, "stop": 0.42, "num": 3}, "L": [4, 8], "seeds": 2
 
 
 @pytest.fixture
-def study(run, made_once, monkeypatch):
+def study(run, made_once, long_tasks):
     """Runs a study whose chains have two whole chunks and part of a third."""
-    monkeypatch.setattr("sweep.study.point_plans._SHORTEST_TASK", 60)  # one checkpoint from a run
 
     def study(store="s.zarr", sweeps=40_000):
         for length in 1000, sweeps:
